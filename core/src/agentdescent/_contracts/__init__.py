@@ -1,0 +1,1 @@
+"""The records, errors and protocols that core and plugins share."""

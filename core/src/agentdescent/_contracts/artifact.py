@@ -1,0 +1,86 @@
+"""The engine's own `Evolvable`: a map of texts, rendered by a strategy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from types import MappingProxyType
+
+from attrs import Factory, define, evolve, field
+
+from agentdescent._contracts.edits import Contract, Diff, EvidenceCard, apply_ops, ops_between
+from agentdescent._contracts.encoding import digest
+from agentdescent._contracts.errors import ContractError, ProposalRefused
+from agentdescent._contracts.seats import Strategy
+from agentdescent._contracts.tasks import Rendered, State, Task
+
+
+@define(slots=False, eq=False)
+class Artifact:
+    """One state of what is being improved. Edits return copies.
+
+    `scorer(artifact, tasks)` gives a mean reward, and `placeholders` must survive every edit.
+    """
+
+    id: str
+    _state: State = field(converter=dict[str, str])
+    strategy: Strategy = field(repr=False)
+    version: int = 1
+    blast_radius: float = 0.2
+    contract: Contract = Factory(Contract)
+    scorer: Callable[[Artifact, Sequence[Task]], float] | None = field(default=None, repr=False)
+    placeholders: Sequence[str] = ()
+
+    @property
+    def state(self) -> State:
+        return MappingProxyType(self._state)
+
+    @cached_property
+    def _rendered(self) -> Rendered:
+        text = self.strategy.render(dict(self._state))
+        if not isinstance(text, str):
+            raise ContractError(f"a strategy's render() must return text, not {text!r}")
+        return text if isinstance(text, Rendered) else Rendered(text, self._state)
+
+    def render(self) -> Rendered:
+        return self._rendered
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the rendering: artifacts that share one share their scores."""
+        return digest(self._rendered)
+
+    def with_state(self, state: State) -> Artifact:
+        return evolve(self, state=dict(state))
+
+    def apply(self, diff: Diff) -> Artifact:
+        return evolve(self, state=apply_ops(self._state, diff.ops), version=self.version + 1)
+
+    def diff(self, other: Artifact) -> Diff:
+        """The diff that turns this artifact into `other`."""
+        ops = ops_between(self._state, other._state)
+        return Diff(f"{self.fingerprint[:8]}..{other.fingerprint[:8]}", self.id, ops)
+
+    def validate(self) -> None:
+        """Raise `ProposalRefused` for a lost placeholder, a passed cap or an invalid state."""
+        if lost := [name for name in self.placeholders if name not in self._rendered]:
+            raise ProposalRefused("lost-placeholder", f"the text must keep {', '.join(lost)}")
+        cap = getattr(self.strategy, "max_chars", None)
+        if cap and (size := len(self._rendered)) > cap:
+            raise ProposalRefused("oversized", f"{size} characters is over the cap of {cap}")
+        try:
+            if hasattr(self.strategy, "validate"):
+                self.strategy.validate(self.state)
+        except ProposalRefused:
+            raise
+        except Exception as error:
+            raise ProposalRefused("invalid", str(error)) from error
+
+    def score(self, tasks: Sequence[Task]) -> float:
+        """The mean reward on some tasks."""
+        if self.scorer is None:
+            raise ContractError(f"artifact {self.id!r} was built with no scorer")
+        return self.scorer(self, tasks)
+
+    def evidence_eval(self, card: EvidenceCard) -> float:
+        return self.score(card.trajectory_refs)

@@ -1,0 +1,158 @@
+"""What an optimizer gets from `attach(run)`."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
+
+from agentdescent._contracts.artifact import Artifact
+from agentdescent._contracts.decisions import AcceptDecision, EditEvidence, MergeReport
+from agentdescent._contracts.edits import Diff, EvidenceCard
+from agentdescent._contracts.seats import AcceptancePolicy
+from agentdescent._contracts.tasks import Message, Rollout, Task
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Pending(Protocol[T_co]):
+    """Work that has begun. `await` it in a coroutine, or block on `result()` anywhere."""
+
+    def __await__(self) -> Generator[Any, None, T_co]: ...
+    def result(self) -> T_co: ...
+    def done(self) -> bool: ...
+
+
+class Run(Protocol):
+    """A run as its optimizer sees it, with every paid call going through the engine.
+
+    An aggregator with `async def work(self, worker: int)` replaces the engine's workers. A round
+    is one `work` for each of its `workers` (an attribute; by default `n_workers`), and then
+    `step()`. The barrier-free driver starts each worker again as soon as it returns.
+
+    Coroutines run on one thread under the engine's scheduler, not asyncio's, so they need no
+    locks and may await only what this protocol returns. A resumed run replays them: draw
+    randomness from `rng` and never read a clock.
+
+    Work that the budget cannot cover never starts: it raises `SearchEnded`, and the engine calls
+    `finalize()`. A call that failed on every attempt raises `Unmeasured`; left uncaught, that
+    ends one `work` or `step()` only.
+    """
+
+    seed: Artifact
+    """The artifact that the run began with. It has been scored on the held-out tasks."""
+    train: Sequence[Task]
+    held_out: Sequence[Task]
+    rng: random.Random
+    slots: int
+    """How many calls may be in flight at once."""
+    asynchronous: bool
+    solved_threshold: float
+    open_ended: bool
+    """Whether the caller set a budget or `rounds`, which lifts a method's own limits."""
+    planned_rounds: int | None
+    """The caller's `rounds`, if any."""
+    has_reflector: bool
+    has_proposer: bool
+    """Whether the caller brought `propose` or `propose_batch`, or the strategy has its own."""
+    proposal_batch: int
+    """The most rollouts that one proposer call is shown."""
+
+    @property
+    def calls_left(self) -> float:
+        """Calls that the search can still start, by the tightest budget; infinite with none."""
+
+    @property
+    def calls_per_rollout(self) -> float:
+        """The mean so far, with retries and a judge's calls."""
+
+    def reserve(self, rollouts: int) -> None:
+        """Keep budget for this many rollouts out of `calls_left` until `finalize()`."""
+
+    def head(self) -> Artifact:
+        """The artifact on the dev branch."""
+
+    def rollouts(
+        self, artifact: Artifact, tasks: Sequence[Task], *, sample: int = 0
+    ) -> Pending[list[Rollout]]:
+        """Run and score tasks in parallel. Known results are free; another `sample` asks anew."""
+
+    def outputs(
+        self, artifact: Artifact, tasks: Sequence[Task], *, sample: int = 0
+    ) -> Pending[list[Any]]:
+        """Run tasks without scoring them. A task that got no answer gives `None`."""
+
+    def scores(self, artifact: Artifact) -> Pending[list[float]]:
+        """The reward on each held-out task. These calls go first."""
+
+    def known(self, artifact: Artifact, task: Task, *, sample: int = 0) -> Rollout | None:
+        """The rollout, if the run has it already."""
+
+    def propose(
+        self, artifact: Artifact, rollouts: Sequence[Rollout]
+    ) -> Pending[list[EvidenceCard]]:
+        """Ask the run's proposer about training rollouts, `proposal_batch` to a call.
+
+        Each card's `trajectory_refs` are the tasks that it was written for. Proposals that are
+        refused or change nothing are counted and left out.
+        """
+
+    def edit(self, artifact: Artifact, proposal: str) -> Diff | None:
+        """A proposal as a validated diff, or `None` if it changes nothing.
+
+        A refusal is counted, and raises `ProposalRefused`.
+        """
+
+    def ask(
+        self, prompt: str | Sequence[Message], *, temperature: float | None = None
+    ) -> Pending[str | None]:
+        """One call to the reflector. An unusable reply is counted and gives `None`."""
+
+    def reflect(
+        self, prompt: Callable[[str], str], rollouts: Sequence[Rollout]
+    ) -> Pending[str | None]:
+        """`ask` with `prompt(shown)`, where `shown` lays out training rollouts as text.
+
+        If that is too long for the model, the rollouts are cut, and marked so, until it fits.
+        """
+
+    def call(self, function: Callable[[Any], Any], label: str) -> Pending[Any]:
+        """Run `function(reflector)` in a slot, and journal its result, which must be JSON data.
+
+        It is for slow or unrepeatable work, which asks the reflector through `call_model`.
+        `label` must describe the inputs. An `UnusableReply` is counted and raised again.
+        """
+
+    def spawn(self, work: Awaitable[T]) -> Pending[T]:
+        """Start a coroutine. If nobody awaits it, its error ends the run."""
+
+    def gather(self, works: Iterable[Awaitable[T]]) -> Pending[list[T]]:
+        """Start coroutines together, and collect their results in order."""
+
+    def judge(
+        self,
+        gate: AcceptancePolicy,
+        base: Artifact,
+        candidate: Artifact,
+        cards: Sequence[EvidenceCard] = (),
+    ) -> Pending[AcceptDecision]:
+        """Score both on the full held-out set, and ask a gate that `install_policy` has set up."""
+
+    def commit(self, artifact: Artifact, message: str) -> int:
+        """Make this exact state the head, ungated, and return the head's version."""
+
+    def land(self, gate: AcceptancePolicy, ranked: Iterable[Artifact]) -> None:
+        """For `finalize()`: commit the first that the gate prefers to the seed, or else the seed."""
+
+    def report(self, report: MergeReport) -> None:
+        """Record a decision that `step()` will not return, such as one made in `finalize()`."""
+
+    def count(self, cause: str, detail: str = "") -> None:
+        """Count a problem, such as a reply that cannot be parsed, in the result's `problems`."""
+
+    def explain(self, evidence: Iterable[EditEvidence]) -> None:
+        """Set the result's `explanation`."""
+
+    def stop(self, reason: str) -> None:
+        """End the search after this round, with this `stop_reason`."""

@@ -1,0 +1,1 @@
+"""The one door for paid work: cache, budget, retries, concurrency and journal."""

@@ -1,0 +1,1 @@
+"""The seven-stage aggregator, and the verifier and audit that it consults."""

@@ -1,0 +1,1 @@
+"""Finding plugins by entry point, and building them from names and tables."""

@@ -1,0 +1,1 @@
+"""How a proposal becomes an edit, and a state becomes text."""

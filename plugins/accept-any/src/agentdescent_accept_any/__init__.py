@@ -1,0 +1,1 @@
+"""A gate that commits whatever the strategy validates."""

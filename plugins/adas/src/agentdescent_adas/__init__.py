@@ -1,0 +1,1 @@
+"""ADAS: a meta agent that searches over agent designs."""

@@ -1,0 +1,1 @@
+"""Acceptance and conflict policies that weigh a rollout's group advantage."""

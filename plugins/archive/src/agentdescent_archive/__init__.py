@@ -1,0 +1,1 @@
+"""Selection by weighted draws from the whole archive."""

@@ -1,0 +1,1 @@
+"""Selection among the k best candidates."""

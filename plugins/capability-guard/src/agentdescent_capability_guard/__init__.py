@@ -1,0 +1,1 @@
+"""A gate that protects task suites outside the target."""

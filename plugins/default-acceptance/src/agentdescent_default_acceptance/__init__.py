@@ -1,0 +1,1 @@
+"""The default gate: a Beta test with annealed risk and a regression guard."""

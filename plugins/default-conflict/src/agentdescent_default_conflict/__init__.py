@@ -1,0 +1,1 @@
+"""The default conflict policy: the better of two contradicting edits stays."""

@@ -1,0 +1,1 @@
+"""The default fusion policy: the union of edits, with an optional tournament."""

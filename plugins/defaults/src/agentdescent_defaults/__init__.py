@@ -1,0 +1,1 @@
+"""Core and every policy that a run uses when none is named."""

@@ -1,0 +1,1 @@
+"""The Darwin Gödel Machine: an open-ended archive of self-modifying agents."""

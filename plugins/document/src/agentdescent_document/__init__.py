@@ -1,0 +1,1 @@
+"""A strategy that edits an existing Markdown prompt block by block."""

@@ -1,0 +1,1 @@
+"""Optimizes DSPy programs and GEPA adapters with any aggregator."""

@@ -1,0 +1,1 @@
+"""EvoSkill: a top-K frontier of skill libraries."""

@@ -1,0 +1,1 @@
+"""A strategy that turns failures into worked examples."""

@@ -1,0 +1,1 @@
+"""A strategy whose artifact is a directory."""

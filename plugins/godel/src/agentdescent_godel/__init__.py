@@ -1,0 +1,1 @@
+"""Gödel Agent: a solver and the improver that rewrites both."""

@@ -1,0 +1,1 @@
+"""A task-by-task gate that bounds the risk of a false commit over a whole run."""

@@ -1,0 +1,1 @@
+"""Selection on the Pareto frontier of per-task scores."""

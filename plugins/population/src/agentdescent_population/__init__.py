@@ -1,0 +1,1 @@
+"""The aggregator that hosts selection policies over an archive."""

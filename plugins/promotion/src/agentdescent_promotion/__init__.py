@@ -1,0 +1,1 @@
+"""The default promotion policy, from dev to stable."""

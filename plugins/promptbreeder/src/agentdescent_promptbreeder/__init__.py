@@ -1,0 +1,1 @@
+"""PromptBreeder: binary tournaments over prompts and their mutation prompts."""

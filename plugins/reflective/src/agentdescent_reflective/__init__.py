@@ -1,0 +1,1 @@
+"""Fusion in which a model writes the union of contested values."""

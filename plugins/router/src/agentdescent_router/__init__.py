@@ -1,0 +1,1 @@
+"""An intent router on MiniLM whose artifact is its examples."""

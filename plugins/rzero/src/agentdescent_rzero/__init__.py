@@ -1,0 +1,1 @@
+"""R-Zero: a challenger and a solver that improve in turns."""

@@ -1,0 +1,1 @@
+"""Samplers that pick each worker's next training task."""

@@ -1,0 +1,1 @@
+"""Scorers that give feedback a proposer can use."""

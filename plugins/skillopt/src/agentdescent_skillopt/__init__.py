@@ -1,0 +1,1 @@
+"""SkillOpt: bounded edits to one skill document behind a strict gate."""

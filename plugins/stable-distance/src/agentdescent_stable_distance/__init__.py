@@ -1,0 +1,1 @@
+"""A gate that asks more of candidates far from the stable branch."""

@@ -1,0 +1,1 @@
+"""Policies for edits written against an older version."""

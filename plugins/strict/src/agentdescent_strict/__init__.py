@@ -1,0 +1,1 @@
+"""A gate that commits strict held-out improvements only."""
