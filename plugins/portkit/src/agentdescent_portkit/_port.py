@@ -1,0 +1,206 @@
+"""The base of every port."""
+
+import random
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from attrs import define, field
+
+from agentdescent import (
+    AcceptDecision,
+    AggregatorConfig,
+    Artifact,
+    Audit,
+    EvidenceCard,
+    Ledger,
+    MergeContext,
+    MergeReport,
+    Rollout,
+    Run,
+    Verifier,
+    install_policy,
+    resolve,
+)
+from agentdescent_portkit._options import option
+from agentdescent_portkit._pool import Member, Pool
+from agentdescent_portkit._proposals import combine
+
+
+@define(eq=False, slots=False)
+class Port(ABC):
+    """A sequential search as an aggregator: one iteration a round, its rollouts in parallel.
+
+    A subclass is an attrs class whose `option` fields are its config keys. It writes `iterate`,
+    and overrides `admit` and `parent` where the method has rules of its own. Those two also serve
+    cards that are ingested by hand, with no run, so they must not use `self.run`.
+
+    Args:
+        acceptance: The gate that the result must pass, once, against the seed.
+        iterations: Stop after this many. Left unset, `default_iterations` applies unless the
+            run has a budget or `rounds`.
+    """
+
+    seats: ClassVar[frozenset[str]] = frozenset({"acceptance"})
+    workers: ClassVar[int] = 1
+    own_limit: ClassVar[bool] = True
+
+    ledger: Ledger
+    verifier: Verifier
+    audit: Audit
+    config: AggregatorConfig
+    staleness_policy: Any
+    acceptance: Any = option(None)
+    iterations: int | None = option(None, least=1)
+
+    run: Run = field(init=False, repr=False)
+    rng: random.Random = field(init=False, factory=lambda: random.Random(0))
+    pool: Pool = field(init=False, factory=Pool)
+    iteration: int = field(init=False, default=0)
+    _inbox: deque[EvidenceCard] = field(init=False, factory=deque)
+    _reports: list[MergeReport] = field(init=False, factory=list)
+
+    def __attrs_post_init__(self) -> None:
+        gate = resolve("acceptance", "default" if self.acceptance is None else self.acceptance)
+        self.acceptance = install_policy(gate, self.verifier, self.config)
+
+    # The method
+
+    @property
+    @abstractmethod
+    def default_iterations(self) -> int:
+        """The method's own count of iterations."""
+
+    @abstractmethod
+    async def iterate(self) -> None:
+        """One iteration. `self.iteration` counts from 1, and the seed is `self.pool[0]`."""
+
+    def admit(self, parent: Member, child: Artifact, scores: Sequence[float]) -> AcceptDecision:
+        """The admission rule, which adds to the pool. By default it keeps every child."""
+        member = self.pool.add(child, scores, parent)
+        return AcceptDecision(True, detail=f"held-out {parent.mean:.3f} -> {member.mean:.3f}")
+
+    def parent(self) -> Member:
+        """The parent rule. By default it is the best member."""
+        return self.ranked()[0]
+
+    def ranked(self) -> list[Member]:
+        """The members that may be the result, best first."""
+        return self.pool.ranked()
+
+    # For `iterate`
+
+    def prompts_for(self, strategy: type) -> bool:
+        """Whether the port's own prompts apply: its own strategy, and no other proposer."""
+        return isinstance(self.run.seed.strategy, strategy) and not self.run.has_proposer
+
+    def choose_parent(self) -> Member:
+        """Apply the parent rule, and make that exact state the head."""
+        parent = self.parent()
+        self.move_head(parent.artifact, f"parent: candidate {parent.index}")
+        return parent
+
+    async def propose(self, parent: Artifact, rollouts: Sequence[Rollout]) -> Artifact | None:
+        """One child from what the run's own proposer makes of these training rollouts."""
+        return combine(parent, await self.run.propose(parent, rollouts), self.run.count)
+
+    async def offer(self, parent: Member, child: Artifact) -> AcceptDecision:
+        """Score a child on the held-out tasks, put it to `admit`, and `record` the decision."""
+        decision = self.admit(parent, child, await self.run.scores(child))
+        self.record(parent.artifact, child, decision)
+        return decision
+
+    def record(self, parent: Artifact, child: Artifact, decision: AcceptDecision) -> None:
+        """Report a decision. An accepted child that now leads is `committed`, others `admitted`."""
+        report = MergeReport(child.id, considered=1, survived_staleness=1, reason=decision.detail)
+        report.category = "admitted" if decision.accept else decision.category
+        if decision.accept and self.ranked()[0].artifact is child:
+            report.accepted, report.category = parent.diff(child), "committed"
+            report.committed_version = self.move_head(child, decision.detail)
+        self._reports.append(report)
+
+    def move_head(self, artifact: Artifact, message: str) -> int:
+        """Make this exact state the head, ungated, and return its version."""
+        head = self._head(artifact.id)
+        if head.state == artifact.state:
+            return head.version
+        if hasattr(self, "run"):
+            return self.run.commit(artifact, message)
+        return self.ledger.commit(artifact, {head.id: head.version}, Ledger.DEV, message)[1]
+
+    # For the engine
+
+    def attach(self, run: Run) -> None:
+        self.run, self.rng = run, run.rng
+
+    async def work(self, worker: int) -> None:
+        if not self.pool:
+            self.pool.add(self.run.seed, await self.run.scores(self.run.seed))
+        self.iteration += 1
+        limit = self.iterations or (None if self.run.open_ended else self.default_iterations)
+        if limit is not None and self.iteration >= limit:
+            self.run.stop("rounds")
+        await self.iterate()
+
+    def ingest(self, card: EvidenceCard) -> None:
+        self._inbox.append(card)
+
+    def step(self) -> list[MergeReport]:
+        if cards := [self._inbox.popleft() for _ in range(len(self._inbox))]:
+            self._take(cards)
+        reports, self._reports = self._reports, []
+        return reports
+
+    def finalize(self) -> None:
+        ranked = self.ranked() if self.pool else []
+        if hasattr(self, "run"):
+            self.run.land(self.acceptance, [member.artifact for member in ranked])
+        elif ranked:
+            result = next(filter(self._passes_gate, ranked), self.pool[0]).artifact
+            self.move_head(result, "the best candidate that passes the gate")
+            self.ledger.promote_to_stable(result.id)
+
+    # Cards ingested by hand
+
+    def _take(self, cards: Sequence[EvidenceCard]) -> None:
+        """Offer each card as a child of the head that it was written against."""
+        heads = self.ledger.snapshot(Ledger.DEV)
+        for card in cards:
+            head = heads.get(target := card.diff.target)
+            if head is None or (self.pool and self.pool[0].artifact.id != target):
+                reason = f"this search does not hold {target!r}"
+                report = MergeReport(target, None, considered=1, reason=reason)
+                report.category = "unknown-artifact"
+                self._reports.append(report)
+                continue
+            parent = self.pool.find(head) or self.pool.add(head, self.verifier.scores(head))
+            child = head.apply(card.diff)
+            self.record(head, child, self.admit(parent, child, self.verifier.scores(child)))
+        if self.pool:
+            self.choose_parent()
+
+    def _head(self, artifact_id: str) -> Artifact:
+        head: Artifact = self.ledger.snapshot(Ledger.DEV).get(artifact_id)
+        return head
+
+    def _passes_gate(self, member: Member) -> bool:
+        seed = self.pool[0]
+        context = comparison(seed.artifact, member.artifact, seed.scores, member.scores)
+        return member is seed or bool(self.acceptance.accept(context).accept)
+
+
+def comparison(
+    base: Artifact, candidate: Artifact, base_scores: Sequence[float], scores: Sequence[float]
+) -> MergeContext:
+    """What a gate is told about two artifacts whose held-out scores are known."""
+    return MergeContext(
+        base,
+        candidate,
+        [],
+        (sum(base_scores), len(base_scores) - sum(base_scores)),
+        (sum(scores), len(scores) - sum(scores)),
+        base.diff(candidate),
+        base_scores=base_scores,
+        cand_scores=scores,
+    )
