@@ -1,1 +1,7 @@
-"""A run's report as one HTML file."""
+"""A run's report as one HTML file, and the parts of it that suit a terminal."""
+
+from agentdescent_report._diff import diff
+from agentdescent_report._refusals import advice, refusals
+from agentdescent_report._verdict import verdict
+
+__all__ = ["advice", "diff", "refusals", "verdict"]

@@ -1,0 +1,68 @@
+"""Why edits did not commit, and what to try."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from agentdescent import EvolutionResult
+
+_NOT_REFUSALS = {"committed", "admitted", "population-select", "promoted"}
+
+_NO_GAIN = (
+    "The edits reached the gate and did not beat the current version. Try a stronger reflector, "
+    "a scorer that gives feedback, more held-out tasks or a larger budget."
+)
+_TOO_LONG = "The proposals were too large. Raise max_chars, or use a strategy with smaller edits."
+_MALFORMED = (
+    "The reflector's replies were not in the form that the strategy asks for. Try a stronger "
+    "reflector, or the `examples` strategy, which needs none."
+)
+_REMEDIES = {
+    "below-threshold": _NO_GAIN,
+    "strict-gate": _NO_GAIN,
+    "capability-regression": "The edits hurt a guarded suite. Add tasks like that suite's to the "
+    "training data, or widen its tolerance.",
+    "oracle-rejected": "The audit overruled the gate. Add held-out tasks.",
+    "oversized": _TOO_LONG,
+    "all-stale": "The artifact moved on before the proposals arrived. Use fewer workers, or run "
+    "in rounds.",
+    "cas-conflict": "Commits collided. Use fewer workers, or run in rounds.",
+    "lost-placeholder": "The proposals dropped a placeholder. The `document` strategy edits one "
+    "block at a time and leaves the rest alone.",
+    "locked": "The proposals touched locked text. Unlock it if it may change.",
+    "cut-off": "Replies ended at the token limit. Raise the model's limit on output tokens.",
+    "empty": "Replies held no text. Check the model's name and its limit on output tokens.",
+    "refusal": "The model declined to answer. Read an example, and reword the prompt or the task.",
+    "context-overflow": "Requests were too long for the model. Set max_chars, or shorten the tasks.",
+    "crash": "The artifact's own code crashed. Read an example, and try the seed by hand.",
+    "unmeasured": "Calls failed on every attempt. Check the service, or lower max_concurrency.",
+    **dict.fromkeys(["malformed", "unmatched", "unknown-category", "too-short"], _MALFORMED),
+}
+
+
+def refusals(result: EvolutionResult) -> dict[str, int]:
+    """How many candidates, proposals and replies were turned down, by kind, commonest first."""
+    counts = Counter(
+        decision.category or "unnamed"
+        for decision in result.decisions
+        if decision.version is None and decision.category not in _NOT_REFUSALS
+    )
+    counts.update({cause: problem.count for cause, problem in result.problems.items()})
+    return dict(counts.most_common())
+
+
+def advice(result: EvolutionResult) -> str | None:
+    """Which kind of refusal dominated and what to try, if the run kept no edit."""
+    if result.rendered != result.seed_rendered or result.seed_reward is None:
+        return None
+    if result.seed_reward >= 1:
+        return "The seed already solves every held-out task. Add tasks that it gets wrong."
+    counts = refusals(result)
+    if not counts:
+        return (
+            "No edit was refused. Check that the seed fails some training tasks, and that the "
+            "budget leaves calls for the search once the seed is scored."
+        )
+    kind, count = next(iter(counts.items()))
+    remedy = _REMEDIES.get(kind, "The reason given with each one says more.")
+    return f"The commonest refusal was {kind} ({count:,} of {sum(counts.values()):,}). {remedy}"

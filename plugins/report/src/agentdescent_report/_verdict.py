@@ -1,0 +1,35 @@
+"""A run's outcome in one sentence."""
+
+from __future__ import annotations
+
+from agentdescent import EvolutionResult, TestScore
+
+
+def verdict(result: EvolutionResult) -> str:
+    """Whether the result is better than the seed, in one sentence.
+
+    It claims a gain only when the test set's 95% interval lies above zero.
+    """
+    if result.seed_reward is None or result.final_reward is None:
+        return "No result: the seed has not been scored."
+    if result.rendered == result.seed_rendered:
+        score, split = (
+            (result.test.seed, "test") if result.test else (result.seed_reward, "held-out")
+        )
+        return f"Unchanged: no edit was kept, and the seed's {split} score is {score:.3f}."
+    if result.test is None:
+        return (
+            f"Untested: the held-out score went from {result.seed_reward:.3f} to "
+            f"{result.final_reward:.3f}, which is optimistic because the search chose by it."
+        )
+    low, high = result.test.interval
+    return (
+        f"{_direction(result.test)}: on {result.test.n:,} test tasks the score went from "
+        f"{result.test.seed:.3f} to {result.test.final:.3f}, a change of {result.test.gain:+.3f} "
+        f"(95% interval {low:+.3f} to {high:+.3f})."
+    )
+
+
+def _direction(test: TestScore) -> str:
+    low, high = test.interval
+    return "Better" if low > 0 else "Worse" if high < 0 else "Not proven"
