@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Self
+from typing import Any, Self
 
 from agentdescent import (
+    AcceptancePolicy,
     AcceptDecision,
     AggregatorConfig,
     BetaPosterior,
+    ConfigError,
     MergeContext,
     PolicyUnboundError,
+    PolicyWrapper,
     hookimpl,
+    resolve,
 )
 from agentdescent_default_acceptance._draws import share_above
 
-__all__ = ["DefaultAcceptance"]
+__all__ = ["DefaultAcceptance", "GateWrapper"]
 
 _THRESHOLDS = ("base_delta", "anneal_half_life", "accept_samples")
 _LEAST_RISK = 0.01
@@ -37,17 +41,22 @@ class DefaultAcceptance:
         self.base_delta = base_delta
         self.anneal_half_life = anneal_half_life
         self.accept_samples = accept_samples
-        self.pinned = {n: getattr(self, n) for n in _THRESHOLDS if getattr(self, n) is not None}
-        AggregatorConfig(**self.pinned)  # it refuses a value out of range
+        self._pinned = {n: getattr(self, n) for n in _THRESHOLDS if getattr(self, n) is not None}
+        AggregatorConfig(**self._pinned)  # it refuses a value out of range
 
     @classmethod
     def from_config(cls, config: AggregatorConfig) -> Self:
         """A gate with all three thresholds pinned."""
         return cls(config.base_delta, config.anneal_half_life, config.accept_samples)
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The pinned thresholds, which installing the gate does not change."""
+        return dict(self._pinned)
+
     def configure(self, config: AggregatorConfig) -> None:
         for name in _THRESHOLDS:
-            setattr(self, name, self.pinned.get(name, getattr(config, name)))
+            setattr(self, name, self._pinned.get(name, getattr(config, name)))
 
     def accept(self, ctx: MergeContext) -> AcceptDecision:
         base_delta, half_life, samples = self._thresholds()
@@ -70,6 +79,17 @@ class DefaultAcceptance:
         raise PolicyUnboundError(
             f"DefaultAcceptance has no {unset}; call configure(config) or install_policy()"
         )
+
+
+class GateWrapper(PolicyWrapper):
+    """A base for a gate around `inner`: a name, a table, an instance, or else the default gate."""
+
+    inner: AcceptancePolicy
+
+    def __init__(self, inner: Any = None) -> None:
+        self.inner = DefaultAcceptance() if inner is None else resolve("acceptance", inner)
+        if isinstance(self.inner, type) or not isinstance(self.inner, AcceptancePolicy):
+            raise ConfigError(f"inner must be a gate's name, table or instance, not {inner!r}")
 
 
 def _plus(prior: BetaPosterior | None, counts: tuple[float, float]) -> BetaPosterior:

@@ -25,18 +25,23 @@ class DefaultPromotion:
     def __init__(self, promote_after_k: int | None = None) -> None:
         if promote_after_k is not None and promote_after_k < 1:
             raise ConfigError(f"promote_after_k must be at least 1, not {promote_after_k}")
-        self.promote_after_k = promote_after_k
-        self.pinned = {"promote_after_k": promote_after_k} if promote_after_k else {}
+        self.promote_after_k = self._pinned = promote_after_k
         self._quiet_steps: dict[str, int] = {}
 
+    @property
+    def identity(self) -> dict[str, int]:
+        """The pinned option, which installing the policy does not change."""
+        return {"promote_after_k": self._pinned} if self._pinned else {}
+
     def configure(self, config: AggregatorConfig) -> None:
-        self.promote_after_k = self.pinned.get("promote_after_k", config.promote_after_k)
+        self.promote_after_k = self._pinned or config.promote_after_k
         self._quiet_steps = {}
 
     def observe(self, reports: Sequence[MergeReport]) -> list[Promotion]:
         if self.promote_after_k is None:
             raise PolicyUnboundError(
-                "DefaultPromotion has no promote_after_k; call configure(config) or install_policy()"
+                "DefaultPromotion has no promote_after_k; "
+                "call configure(config) or install_policy()"
             )
         known = {r.artifact_id: 0 for r in reports if r.category != "unknown-artifact"}
         steps = {name: count + 1 for name, count in (known | self._quiet_steps).items()}

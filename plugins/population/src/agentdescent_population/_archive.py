@@ -1,0 +1,67 @@
+"""Every distinct head that one artifact has had."""
+
+from __future__ import annotations
+
+from statistics import fmean
+from typing import Any
+
+from attrs import evolve, frozen
+
+from agentdescent import Candidate, MultiHeadUnsupported, Verifier
+
+
+@frozen(eq=False)
+class Entry:
+    artifact: Any
+    candidate: Candidate
+
+
+class Heads:
+    def __init__(self, verifier: Verifier) -> None:
+        self.entries: list[Entry] = []
+        self._verifier = verifier
+
+    def add(self, artifact: Any, parent: Entry | None = None) -> Entry:
+        """The entry for an artifact, which is scored if it is new."""
+        for entry in self.entries:
+            if _alike(entry.artifact, artifact):
+                return entry
+        scores = self._verifier.scores(artifact)
+        candidate = Candidate(
+            artifact.id,
+            artifact.version,
+            getattr(artifact, "state", {}),
+            fmean(scores),
+            {task.id: score for task, score in zip(self._verifier.held_out, scores, strict=True)},
+            parent=parent.candidate.version if parent else None,
+        )
+        self.entries.append(Entry(artifact, candidate))
+        return self.entries[-1]
+
+    def find(self, pick: Any) -> Entry:
+        """The entry that a selection policy means by one of its candidates, or a copy of one."""
+        for entry in self.entries:
+            if isinstance(pick, Candidate) and _address(pick) == _address(entry.candidate):
+                return entry
+        what = f"version {pick.version}" if isinstance(pick, Candidate) else repr(pick)
+        raise MultiHeadUnsupported(
+            f"the selection policy picked {what}, which is not in the archive; "
+            "return one of ctx.candidates as it is"
+        )
+
+    def candidates(self) -> list[Candidate]:
+        """Copies, so that a policy cannot alter the scores that decide the result."""
+        return [evolve(entry.candidate) for entry in self.entries]
+
+    def best_first(self) -> list[Entry]:
+        return sorted(self.entries, key=lambda entry: -(entry.candidate.score or 0))
+
+
+def _alike(one: Any, other: Any) -> bool:
+    if hasattr(one, "render"):
+        return bool(one.render() == other.render())
+    return not one.diff(other).ops
+
+
+def _address(candidate: Candidate) -> tuple[object, ...]:
+    return candidate.artifact_id, candidate.version, candidate.state
