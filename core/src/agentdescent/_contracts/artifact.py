@@ -61,6 +61,13 @@ class Artifact:
         ops = ops_between(self._state, other._state)
         return Diff(f"{self.fingerprint[:8]}..{other.fingerprint[:8]}", self.id, ops)
 
+    @property
+    def constrained(self) -> bool:
+        """Whether `validate` can refuse any state at all."""
+        strategy = self.strategy
+        limited = self.placeholders or getattr(strategy, "max_chars", None)
+        return bool(limited) or hasattr(strategy, "validate")
+
     def validate(self) -> None:
         """Raise `ProposalRefused` for a lost placeholder, a passed cap or an invalid state."""
         if lost := [name for name in self.placeholders if name not in self._rendered]:

@@ -34,3 +34,12 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
     return _ADDRESS.sub("", repr(value))
+
+
+def is_json(value: Any) -> bool:
+    """Whether a value comes back from JSON as it went in."""
+    if type(value) is list:
+        return all(map(is_json, value))
+    if type(value) is dict:
+        return all(isinstance(key, str) and is_json(item) for key, item in value.items())
+    return value is None or isinstance(value, str | int | float)

@@ -34,8 +34,8 @@ class Choice:
     factory: Callable[..., Any]
     options: dict[str, Any]
 
-    def build(self, model: Any = None) -> Any:
-        options = dict(self.options)
+    def build(self, model: Any = None, /, *arguments: Any, **seats: Any) -> Any:
+        options = self.options | seats
         if isinstance(options.get("inner"), Choice):
             options["inner"] = options["inner"].build(model)
         wanted = inspect.signature(self.factory).parameters.get("model")
@@ -45,7 +45,7 @@ class Choice:
             elif wanted.default is wanted.empty:
                 raise ConfigError(f"{self} needs a model; give the run a reflector")
         try:
-            return self.factory(**options)
+            return self.factory(*arguments, **options)
         except AgentDescentError:
             raise
         except (TypeError, ValueError) as error:

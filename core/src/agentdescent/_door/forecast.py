@@ -1,0 +1,81 @@
+"""How much more work the budgets will cover.
+
+It reads the tape alone, so a replay sees the same forecasts as the run that it repeats. The hard
+limits are the `Account`'s.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+_BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
+# Tokens and cost grow with the artifact, so they follow recent rollouts; time is noisy.
+_MEMORY = (10_000, 32, 32, 200)
+_CAUTION = (1.0, 1.1, 1.1, 1.25)
+
+
+class Forecast:
+    def __init__(self, calls_per_rollout: float, retries: int) -> None:
+        self.kept = 0
+        """Rollouts set aside for after the search."""
+        self.timed = False
+        self._declared = calls_per_rollout
+        self._retries = retries
+        self._limits: list[tuple[int, float]] = []
+        self._spent = [0.0] * 4
+        self._each = [float(calls_per_rollout), 0.0, 0.0, 0.0]
+        self._samples = [0] * 4
+        self._warm = False
+
+    @property
+    def calls_per_rollout(self) -> float:
+        return self._each[0]
+
+    @property
+    def calls(self) -> int:
+        return int(self._spent[0])
+
+    def reset(self, limits: dict[str, Any], spent: list[float], kept: int) -> None:
+        self._limits = [(i, limits[name]) for i, name in enumerate(_BUDGETS) if limits[name]]
+        self._spent, self.kept, self._warm = list(spent), kept, False
+        self.timed = bool(limits["max_seconds"])
+
+    def ignore_limits(self) -> None:
+        """Leave it to the hard limits, for work that is worth having in part."""
+        self._limits = []
+
+    def observe(self, paid: list[float], clock: float, is_rollout: bool) -> None:
+        """Take in one job's calls, tokens and cost, and the time when it was heard."""
+        spent = self._spent
+        for index, amount in enumerate(paid):
+            spent[index] += amount
+            if is_rollout:
+                self._average(index, amount)
+        if self.timed:
+            # The first job of a process also waits for imports, connections and model loading.
+            if self._warm and paid:
+                self._average(3, clock - spent[3])
+            spent[3], self._warm = clock, self._warm or bool(paid)
+
+    def left(self) -> tuple[float, str]:
+        """Rollouts that the tightest budget still covers, and that budget's name."""
+        least, name = math.inf, ""
+        for index, limit in self._limits:
+            each = self._each[index] * _CAUTION[index]
+            if each > 0 and (count := (limit - self._spent[index]) / each) < least:
+                least, name = count, _BUDGETS[index]
+        return least, name
+
+    def with_room(self, rollouts: int) -> int:
+        """The size to budget for a batch that must finish whole, though some attempts fail."""
+        if not self._retries or not rollouts:
+            return rollouts
+        failing = max(0.0, self.calls_per_rollout / self._declared - 1)
+        return rollouts + math.ceil(rollouts / 50 + 2 * math.sqrt(rollouts * failing))
+
+    def _average(self, index: int, amount: float) -> None:
+        self._samples[index] += 1
+        self._each[index] += (amount - self._each[index]) / min(
+            self._samples[index], _MEMORY[index]
+        )

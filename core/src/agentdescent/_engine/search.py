@@ -1,0 +1,174 @@
+"""The search: score the seed, alternate work and steps until a limit, then finalize."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from statistics import fmean
+from typing import Any
+
+from agentdescent._contracts.artifact import Artifact
+from agentdescent._contracts.decisions import MergeReport
+from agentdescent._contracts.errors import BackendError, ContractError, SearchEnded, Unmeasured
+from agentdescent._contracts.results import RoundInfo
+from agentdescent._door.failures import CRASH
+from agentdescent._engine.blueprint import Blueprint
+from agentdescent._engine.calls import Calls
+from agentdescent._engine.run import EngineRun
+from agentdescent._engine.schedules import BarrierFree, Rounds, Schedule
+from agentdescent._engine.settings import DEFAULT_ROUNDS
+from agentdescent._engine.workers import Workers
+from agentdescent._store.chronicle import Chronicle
+
+_NOT_REFUSALS = ("committed", "population-select")
+
+
+class Search:
+    """Building one makes no call."""
+
+    def __init__(self, blueprint: Blueprint, calls: Calls, chronicle: Chronicle) -> None:
+        self.run = EngineRun(blueprint, calls, chronicle)
+        self.seed_reward: float | None = None
+        self.reward: float | None = None
+        self.aggregator: Any = None
+        self._blueprint, self._settings = blueprint, blueprint.settings
+        self._calls, self._door, self._chronicle = calls, calls.door, chronicle
+        self._workers: Workers | None = None
+        self._scored: Artifact = self.run.seed
+        self._best = -1.0
+        self._stale_rounds = self._idle_rounds = 0
+
+    def seat_aggregator(self) -> None:
+        run, blueprint = self.run, self._blueprint
+        self.aggregator = blueprint.seating.aggregator(run.ledger, run.verifier, blueprint.config)
+        if not hasattr(self.aggregator, "work"):
+            self._workers = Workers(blueprint, run, self._door)
+        elif hasattr(self.aggregator, "workers") and self._settings.changed("n_workers"):
+            self._door.warnings["n_workers has no effect: this aggregator sets its own"] = None
+
+    def attach(self) -> None:
+        if hasattr(self.aggregator, "attach"):
+            self.aggregator.attach(self.run)
+
+    def explore(self, after_round: Callable[[RoundInfo | None], None]) -> str:
+        """Search until something ends it, and return what."""
+        try:
+            self.seat_aggregator()
+            self.attach()
+            self._score_seed()
+            after_round(None)
+            schedule = self._schedule()
+            while not (reason := self._stop_reason()):
+                asked = self._door.asked
+                schedule.advance()
+                self._step()
+                busy = self._door.asked != asked or self._door.outstanding
+                self._idle_rounds = 0 if busy else self._idle_rounds + 1
+                after_round(self._close_round())
+        except SearchEnded as ended:
+            reason = self._door.halted or self._door.refused or ended.reason
+        return reason
+
+    def finalize(self) -> None:
+        """Let the aggregator land its result, which must have a full held-out score."""
+        if self.seed_reward is None:
+            return
+        if hasattr(self.aggregator, "finalize"):
+            with suppress(SearchEnded, Unmeasured):
+                self.aggregator.finalize()
+        with suppress(SearchEnded):
+            self._score_head()
+        if self.run.head().state != self._scored.state:
+            self.run.commit(self._scored, "the last version with a full held-out score")
+            self._door.warnings["the last edit could not be scored, so it was left out"] = None
+
+    def _schedule(self) -> Schedule:
+        team = self._workers or self.aggregator
+
+        def workers() -> int:
+            return int(getattr(team, "workers", self._settings.n_workers))
+
+        if not self._settings.asynchronous or (workers() == 1 and not self._workers):
+            return Rounds(self._door, team.work, workers)
+        return BarrierFree(self._door, team.work, workers, self._has_room)
+
+    def _has_room(self) -> bool:
+        return not self._workers or self._workers.cards_in_hand < self._settings.n_workers
+
+    def _score_seed(self) -> None:
+        run = self.run
+        try:
+            scores = run.scores(run.seed).result()
+        except Unmeasured as error:
+            self._door.halt("error", BackendError(f"the seed cannot be scored: {error}"))
+        self._door.check()
+        rollouts = self._calls.rollouts(run.seed, run.held_out).result()
+        if all(rollout.problem == CRASH for rollout in rollouts):
+            self._door.blame_outage("solver", f"no task could be run. {rollouts[0].feedback}")
+            self._door.check()
+        self.seed_reward = self.reward = self._best = fmean(scores)
+        self._score_head()
+
+    def _step(self) -> None:
+        self._door.check()
+        for card in self._workers.take_cards() if self._workers else ():
+            self.aggregator.ingest(card)
+        with suppress(Unmeasured):
+            reports = self.aggregator.step()
+            if not isinstance(reports, list) or not all(
+                isinstance(r, MergeReport) for r in reports
+            ):
+                raise ContractError(f"step() must return a list of MergeReport, not {reports!r}")
+            for report in reports:
+                self.run.report(report)
+
+    def _score_head(self) -> None:
+        if (head := self.run.head()) is not self._scored:
+            with suppress(Unmeasured):
+                self.reward, self._scored = fmean(self.run.scores(head).result()), head
+
+    def _close_round(self) -> RoundInfo:
+        self._score_head()
+        reward = self.reward or 0.0
+        self._stale_rounds = 0 if reward > self._best else self._stale_rounds + 1
+        self._best = max(self._best, reward)
+        outcomes = dict(self.run.round_outcomes)
+        self.run.round_outcomes.clear()
+        row = RoundInfo(
+            round=len(self._chronicle.rounds),
+            held_out_reward=reward,
+            n_items=len(self._scored.state),
+            committed=outcomes.get("committed", 0),
+            rejected=sum(n for category, n in outcomes.items() if category not in _NOT_REFUSALS),
+            reasons=outcomes,
+            calls=self._door.forecast.calls,
+        )
+        self._chronicle.add(row)
+        return row
+
+    def _stop_reason(self) -> str | None:
+        door, settings, run = self._door, self._settings, self.run
+        door.check()
+        converged = self._idle_rounds >= self._rounds_in_a_pass()
+        if door.replaying and not converged:  # the limits may since have been lowered
+            return None
+        rollouts = self._workers.sampled if self._workers else run.requested_rollouts
+        rounds, target = self._round_limit(), settings.target_reward
+        reasons = {
+            "target_reward": target is not None and (self.reward or 0) >= target,
+            door.refused: door.refused,
+            "max_rollouts": settings.max_rollouts and rollouts >= settings.max_rollouts,
+            "patience": settings.patience and self._stale_rounds >= settings.patience,
+            "rounds": rounds is not None and len(self._chronicle.rounds) >= rounds,
+            "converged": converged,
+        }
+        return next((door.refuse(name) for name, met in reasons.items() if name and met), None)
+
+    def _round_limit(self) -> int | None:
+        unlimited = self.run.open_ended or getattr(self.aggregator, "own_limit", False)
+        return self._settings.rounds if unlimited else DEFAULT_ROUNDS
+
+    def _rounds_in_a_pass(self) -> int:
+        tasks = len(self.run.train)
+        rounds = -(-tasks // self._settings.n_workers) if self._workers else tasks
+        return rounds + self._blueprint.config.max_wait_rounds

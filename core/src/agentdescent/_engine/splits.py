@@ -1,0 +1,83 @@
+"""Divides the tasks so that nothing that is scored was also trained on."""
+
+from __future__ import annotations
+
+import random
+from collections import Counter
+from collections.abc import Hashable, Iterable
+
+from attrs import frozen
+
+from agentdescent._contracts.encoding import content_digest
+from agentdescent._contracts.errors import ConfigError
+from agentdescent._contracts.tasks import Task
+from agentdescent._engine.settings import Settings
+
+_FEWEST_TASKS = 4
+
+
+@frozen
+class Splits:
+    train: list[Task]
+    held_out: list[Task]
+    test: list[Task]
+    removed: dict[str, int]
+
+    def by_name(self) -> dict[str, list[Task]]:
+        return {"train": self.train, "held_out": self.held_out, "test": self.test}
+
+
+def split(tasks: Iterable[Task], settings: Settings) -> Splits:
+    train = checked("tasks", tasks)
+    test = checked("test", settings.test) if settings.test is not None else []
+    explicit = settings.held_out is not None
+    held_out = checked("held_out", settings.held_out) if settings.held_out is not None else []
+    if len(train) + len(held_out) < _FEWEST_TASKS:
+        raise ConfigError(f"a run needs at least {_FEWEST_TASKS} tasks with unique ids")
+    if explicit and settings.changed("held_out_frac"):
+        raise ConfigError("held_out_frac has no effect when held_out is given; remove one")
+    if settings.shuffle:
+        random.Random(settings.seed).shuffle(train)
+    if not explicit:
+        size = min(len(train) - 1, max(1, round(len(train) * (1 - settings.held_out_frac))))
+        train, held_out = train[:size], train[size:]
+    clean_held_out = _without(held_out, test)
+    clean_train = _without(train, held_out + test)
+    if not explicit and len({_text_of(task) for task in train + held_out}) == 1:
+        clean_train = _without(train, test)  # one text throughout: the ids tell the tasks apart
+    for name, kept in (("held-out", clean_held_out), ("training", clean_train)):
+        if not kept:
+            raise ConfigError(f"no {name} task is left: each one's text is in a later split too")
+    removed = {
+        "train": len(train) - len(clean_train),
+        "held_out": len(held_out) - len(clean_held_out),
+    }
+    return Splits(clean_train, clean_held_out, test, removed)
+
+
+def checked(name: str, tasks: Iterable[Task]) -> list[Task]:
+    listed = list(tasks)
+    if not listed:
+        raise ConfigError(f"{name} is empty")
+    for task in listed:
+        if not isinstance(task, Task):
+            raise ConfigError(f"{name} must hold Task objects, not {type(task).__name__}")
+    task_id, count = Counter(task.id for task in listed).most_common(1)[0]
+    if count > 1:
+        raise ConfigError(f"task ids must be unique, and {name} has {task_id!r} {count} times")
+    return listed
+
+
+def _without(tasks: list[Task], others: list[Task]) -> list[Task]:
+    taken = {_text_of(task) for task in others}
+    return [task for task in tasks if _text_of(task) not in taken]
+
+
+def _text_of(task: Task) -> Hashable:
+    """What the solver is given, up to letter case and spacing."""
+    extra = {name: value for name, value in task.meta.items() if not _is_prompt(value, task)}
+    return " ".join(str(task.prompt).casefold().split()), content_digest(extra) if extra else ""
+
+
+def _is_prompt(value: object, task: Task) -> bool:
+    return isinstance(value, str) and value == task.prompt
