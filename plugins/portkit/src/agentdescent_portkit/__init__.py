@@ -4,8 +4,9 @@ from agentdescent_portkit._batches import epoch_batches
 from agentdescent_portkit._options import option
 from agentdescent_portkit._pool import Member, Pool
 from agentdescent_portkit._port import Port, comparison
-from agentdescent_portkit._proposals import combine, constraints, edited
+from agentdescent_portkit._proposals import combine, constraints, edited, restated
 from agentdescent_portkit._replies import read_fenced, read_json
+from agentdescent_portkit._similarity import similarity
 
 __all__ = [
     "Member",
@@ -19,4 +20,6 @@ __all__ = [
     "option",
     "read_fenced",
     "read_json",
+    "restated",
+    "similarity",
 ]

@@ -6,13 +6,14 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from attrs import define, field
+from attrs import define, field, fields_dict
 
 from agentdescent import (
     AcceptDecision,
     AggregatorConfig,
     Artifact,
     Audit,
+    ConfigError,
     EvidenceCard,
     Ledger,
     MergeContext,
@@ -81,6 +82,10 @@ class Port(ABC):
         member = self.pool.add(child, scores, parent)
         return AcceptDecision(True, detail=f"held-out {parent.mean:.3f} -> {member.mean:.3f}")
 
+    def admit_card(self, parent: Member, child: Artifact, card: EvidenceCard) -> AcceptDecision:
+        """`admit` for a card ingested by hand. Override it to use the card's evidence."""
+        return self.admit(parent, child, self.verifier.scores(child))
+
     def parent(self) -> Member:
         """The parent rule. By default it is the best member."""
         return self.ranked()[0]
@@ -94,6 +99,24 @@ class Port(ABC):
     def prompts_for(self, strategy: type) -> bool:
         """Whether the port's own prompts apply: its own strategy, and no other proposer."""
         return isinstance(self.run.seed.strategy, strategy) and not self.run.has_proposer
+
+    def refuse_without_prompts(self, strategy: type, *options: str) -> None:
+        """For `attach`: refuse options that only the port's own prompts use, if they are idle."""
+        needed = (
+            f"{type(self).__name__}'s own prompts, which a run uses if it has a reflector and "
+            "neither a proposer nor another strategy"
+        )
+        self.refuse_unless(self.prompts_for(strategy), needed, *options)
+
+    def refuse_unless(self, met: bool, needed: str, *options: str) -> None:
+        """Refuse these options, if set, when what they need is not met."""
+        for name in () if met else options:
+            if getattr(self, name) != fields_dict(type(self))[name].default:
+                raise ConfigError(f"option {name!r} has no effect without {needed}")
+
+    def failures(self, rollouts: Sequence[Rollout]) -> list[Rollout]:
+        """The rollouts below the run's `solved_threshold`."""
+        return [rollout for rollout in rollouts if rollout.reward < self.run.solved_threshold]
 
     def choose_parent(self) -> Member:
         """Apply the parent rule, and make that exact state the head."""
@@ -155,6 +178,8 @@ class Port(ABC):
     def finalize(self) -> None:
         ranked = self.ranked() if self.pool else []
         if hasattr(self, "run"):
+            while self._reports:  # of a round that was cut short
+                self.run.report(self._reports.pop(0))
             self.run.land(self.acceptance, [member.artifact for member in ranked])
         elif ranked:
             result = next(filter(self._passes_gate, ranked), self.pool[0]).artifact
@@ -170,13 +195,13 @@ class Port(ABC):
             head = heads.get(target := card.diff.target)
             if head is None or (self.pool and self.pool[0].artifact.id != target):
                 reason = f"this search does not hold {target!r}"
-                report = MergeReport(target, None, considered=1, reason=reason)
-                report.category = "unknown-artifact"
-                self._reports.append(report)
+                self._reports.append(
+                    MergeReport(target, considered=1, reason=reason, category="unknown-artifact")
+                )
                 continue
             parent = self.pool.find(head) or self.pool.add(head, self.verifier.scores(head))
             child = head.apply(card.diff)
-            self.record(head, child, self.admit(parent, child, self.verifier.scores(child)))
+            self.record(head, child, self.admit_card(parent, child, card))
         if self.pool:
             self.choose_parent()
 
@@ -191,13 +216,17 @@ class Port(ABC):
 
 
 def comparison(
-    base: Artifact, candidate: Artifact, base_scores: Sequence[float], scores: Sequence[float]
+    base: Artifact,
+    candidate: Artifact,
+    base_scores: Sequence[float],
+    scores: Sequence[float],
+    cards: Sequence[EvidenceCard] = (),
 ) -> MergeContext:
     """What a gate is told about two artifacts whose held-out scores are known."""
     return MergeContext(
         base,
         candidate,
-        [],
+        cards,
         (sum(base_scores), len(base_scores) - sum(base_scores)),
         (sum(scores), len(scores) - sum(scores)),
         base.diff(candidate),

@@ -1,6 +1,6 @@
 """From proposals to a child."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from agentdescent import Artifact, Diff, EvidenceCard, ProposalRefused, Run
 
@@ -34,6 +34,17 @@ def edited(run: Run, parent: Artifact, proposal: str | None) -> Artifact | None:
     except ProposalRefused:
         return None
     return None if diff is None else parent.apply(diff)
+
+
+def restated(run: Run, parent: Artifact, state: Mapping[str, str]) -> Artifact | None:
+    """The parent with a state that the port built itself, or `None` if that is refused."""
+    child = parent.with_state(state)
+    try:
+        child.validate()
+    except ProposalRefused as refusal:
+        run.count(refusal.cause, refusal.detail)
+        return None
+    return child
 
 
 def constraints(artifact: Artifact) -> str:
