@@ -1,0 +1,115 @@
+"""Proposals as edits to single blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from agentdescent import BaseStrategy, ConfigError, ProposalRefused
+from agentdescent_document._commands import INSTRUCTIONS, Command, command_of, cut
+from agentdescent_document._invariants import check
+from agentdescent_document._layout import Blocks, in_order, join, key_after
+from agentdescent_document._markdown import NEWLINE
+from agentdescent_document._source import BOM, Source, read
+
+_SOURCE = "_source"
+_SHORTEST_QUOTE = 12  # a shorter block, such as a rule or a heading, turns up in a text by chance
+
+
+class Document(BaseStrategy):
+    """Inserts, rewrites and deletes blocks of a Markdown text, and leaves the rest byte for byte.
+
+    Give the text as `initial_state`. Placeholders, fenced code, front matter and lines that hold
+    one tag never change. Nor does anything from `<!-- lock -->` to `<!-- /lock -->`, or a block
+    that holds a phrase in `lock`; a heading that does locks its section. `max_chars` caps the text.
+    """
+
+    instructions = INSTRUCTIONS
+
+    def __init__(self, *, lock: Sequence[str] = (), max_chars: int | None = None) -> None:
+        if not isinstance(lock, list | tuple) or not all(
+            isinstance(phrase, str) and phrase.strip() for phrase in lock
+        ):
+            raise ConfigError(f"lock must be a list of phrases from the document, not {lock!r}")
+        if max_chars is not None and max_chars < 1:
+            raise ConfigError(f"max_chars must be at least 1, not {max_chars}")
+        self.lock = tuple(lock)
+        self.max_chars = max_chars
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"lock": list(self.lock), "max_chars": self.max_chars}
+
+    def initial(self) -> dict[str, str]:
+        return self.parse("")
+
+    def parse(self, text: str) -> dict[str, str]:
+        """A key for each block, and the text itself, from which spacing and locks are read."""
+        blocks = read(text, self.lock).blocks
+        return {_SOURCE: text} | {str(n): block.text for n, block in enumerate(blocks, 1)}
+
+    def render(self, state: Mapping[str, str]) -> str:
+        return join(self._source(state), _blocks(state))
+
+    def show(self, state: Mapping[str, str]) -> str:
+        """The blocks under the numbers by which a proposal names them."""
+        locked = self._locked(state)
+        return "\n\n".join(
+            f"[{number}{' locked' * (key in locked)}] {_plain(state[key])}"
+            for number, key in enumerate(in_order(_blocks(state)), 1)
+        )
+
+    def split(self, reply: str) -> list[str]:
+        return cut(reply) or [reply]
+
+    def edits(self, state: Mapping[str, str], proposal: str) -> dict[str, str | None]:
+        blocks = _blocks(state)
+        shown = ["0", *in_order(blocks)]
+        anchors = list(shown)
+        ops: dict[str, str | None] = {}
+        for command in [*map(command_of, cut(proposal))] or _addition(blocks, proposal):
+            number, text = command.number, _plain(command.text)
+            if not (command.verb != "insert") <= number < len(shown):
+                raise ProposalRefused("unmatched", f"there is no block {number} to {command.verb}")
+            if command.verb == "insert":
+                if text not in map(_plain, blocks.values()):
+                    key = anchors[number] = key_after(anchors[number], blocks, text)
+                    ops[key] = blocks[key] = text
+            elif shown[number] in self._locked(state):
+                raise ProposalRefused("locked", f"block {number} is locked")
+            elif command.verb == "delete":
+                ops[shown[number]] = None
+            elif text != _plain(blocks[shown[number]]):
+                ops[shown[number]] = text
+        return ops
+
+    def validate(self, state: Mapping[str, str]) -> None:
+        for key, text in self._locked(state).items():
+            if state.get(key) != text:
+                raise ProposalRefused("locked", f"the block {text[:40]!r} is locked")
+        check(state.get(_SOURCE, "").removeprefix(BOM), self.render(state).removeprefix(BOM))
+
+    def _source(self, state: Mapping[str, str]) -> Source:
+        return read(state.get(_SOURCE, ""), self.lock)
+
+    def _locked(self, state: Mapping[str, str]) -> Blocks:
+        blocks = enumerate(self._source(state).blocks, 1)
+        return {str(number): block.text for number, block in blocks if block.locked}
+
+
+def _blocks(state: Mapping[str, str]) -> Blocks:
+    return {key: text for key, text in state.items() if key != _SOURCE}
+
+
+def _plain(text: str) -> str:
+    return NEWLINE.sub("\n", text)
+
+
+def _addition(blocks: Blocks, proposal: str) -> list[Command]:
+    """A proposal with no tags goes at the end, unless it is the document written out again."""
+    text, known = _plain(proposal.strip()), [_plain(block) for block in blocks.values()]
+    if not text or text in known:
+        return []
+    if any(len(block) >= _SHORTEST_QUOTE and block in text for block in known):
+        raise ProposalRefused("malformed", "the proposal repeats the text, and names no block")
+    return [Command("insert", len(in_order(blocks)), text)]
