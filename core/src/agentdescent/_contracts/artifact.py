@@ -15,6 +15,10 @@ from agentdescent._contracts.seats import Strategy
 from agentdescent._contracts.tasks import Rendered, State, Task
 
 
+def _copied(state: State) -> State:
+    return dict(state)
+
+
 @define(slots=False, eq=False)
 class Artifact:
     """One state of what is being improved. Edits return copies.
@@ -23,7 +27,7 @@ class Artifact:
     """
 
     id: str
-    _state: State = field(converter=dict[str, str])
+    _state: State = field(converter=_copied)
     strategy: Strategy = field(repr=False)
     version: int = 1
     blast_radius: float = 0.2

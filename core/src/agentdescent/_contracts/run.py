@@ -143,7 +143,7 @@ class Run(Protocol):
         """Make this exact state the head, ungated, and return the head's version."""
 
     def land(self, gate: AcceptancePolicy, ranked: Iterable[Artifact]) -> None:
-        """For `finalize()`: commit the first that the gate prefers to the seed, or else the seed."""
+        """For `finalize()`: commit the first that the gate prefers to the seed, else the seed."""
 
     def report(self, report: MergeReport) -> None:
         """Record a decision that `step()` will not return, such as one made in `finalize()`."""

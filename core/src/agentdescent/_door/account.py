@@ -64,6 +64,12 @@ class Account:
                 self._changed.wait()
             return hold
 
+    def pause(self, seconds: float) -> None:
+        """Sleep, unless the run ends meanwhile."""
+        with self._changed:
+            if reason := self._changed.wait_for(lambda: self.closed, seconds):
+                raise SearchEnded(reason)
+
     def settle(self, role: str, hold: Hold | None, used: Usage | None) -> None:
         """Swap a hold for what was used. A `cost` of `None` makes the role's cost unknown."""
         with self._changed:

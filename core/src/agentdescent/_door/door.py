@@ -52,7 +52,9 @@ class Door:
         self.halted: str | None = None
         self.fault: BaseException | None = None
         self.on_tick: Callable[[], None] = lambda: None
-        self._limits, self._in_order = dict(limits), in_order
+        self._limits, self._in_order = {**limits, "slots": slots}, in_order
+        self.terms: Mapping[str, Any] = self._limits
+        """The limits in force. A replay sees those of the process that it repeats."""
         self._runners = Runners()
         services = Services(
             self.account, journal, self._runners, timeout, self._ends_at, self.warnings
@@ -86,6 +88,10 @@ class Door:
         """Begin, with budget for `kept` rollouts set aside. A stored tape is replayed first."""
         self._kept = kept
         self._wind()
+
+    def has(self, key: str) -> bool:
+        """Whether asking for this would add no call."""
+        return key in self.known or key in self._outstanding
 
     def fetch(
         self, keys: Sequence[str], job_for: Callable[[int], Job], whole: bool = False
@@ -270,11 +276,13 @@ class Door:
         """Apply the changes of limits that come next on the tape, and go live at its end."""
         stored = self.tape.stored
         while stored and stored[0][0] == "limits":
-            self.forecast.reset(*stored.popleft()[1:])
+            _, self.terms, spent, kept = stored.popleft()
+            self.forecast.reset(self.terms, spent, kept)
         if not stored:
             self._live_since = time.monotonic()
             entry: list[Any] = ["limits", self._limits, self._spent(), self._kept]
             self.tape.record(entry)
+            self.terms = self._limits
             self.forecast.reset(*entry[1:])
             for job in self._outstanding.values():
                 self._start(job)

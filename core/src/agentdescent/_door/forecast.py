@@ -7,6 +7,7 @@ limits are the `Account`'s.
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 _BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
@@ -36,7 +37,7 @@ class Forecast:
     def calls(self) -> int:
         return int(self._spent[0])
 
-    def reset(self, limits: dict[str, Any], spent: list[float], kept: int) -> None:
+    def reset(self, limits: Mapping[str, Any], spent: list[float], kept: int) -> None:
         self._limits = [(i, limits[name]) for i, name in enumerate(_BUDGETS) if limits[name]]
         self._spent, self.kept, self._warm = list(spent), kept, False
         self.timed = bool(limits["max_seconds"])

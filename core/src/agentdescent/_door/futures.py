@@ -81,10 +81,11 @@ class Future(Generic[T]):
 
 
 class Scheduler:
-    """Runs what is ready, and calls `listen` for the next result when nothing is."""
+    """Runs what is ready. When nothing is, it calls `on_idle`, and then `listen` for a result."""
 
     def __init__(self, listen: Callable[[], None]) -> None:
         self.ready: deque[Callable[[], None]] = deque()
+        self.on_idle: Callable[[], None] | None = None
         self._listen = listen
         self._running: dict[Generator[Any, None, Any], None] = {}
 
@@ -93,7 +94,10 @@ class Scheduler:
         while not condition():
             if ready:
                 ready.popleft()()
-            else:
+                continue
+            if self.on_idle:
+                self.on_idle()
+            if not ready:
                 self._listen()
 
     def spawn(self, work: Awaitable[T], at_once: bool = False) -> Future[T]:
@@ -152,3 +156,4 @@ class Scheduler:
         for steps in running:
             steps.close()
         self.ready.clear()
+        self.on_idle = None

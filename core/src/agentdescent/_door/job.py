@@ -23,7 +23,7 @@ from agentdescent._contracts.errors import (
 from agentdescent._contracts.usage import Usage
 from agentdescent._door.account import Account, Hold
 from agentdescent._door.failures import classify
-from agentdescent._door.metering import awaited, current_meter, trait
+from agentdescent._door.metering import Pace, awaited, current_meter, trait
 from agentdescent._door.runners import Runners
 from agentdescent._store.journal import Journal
 
@@ -130,9 +130,7 @@ class Attempt:
         value = call() if callee.is_async else await self._services.runners.off_loop(call)
         return await value if hasattr(value, "__await__") else value
 
-    def request(
-        self, send: Callable[[], Any], key: str, at_most: Usage, pace: Callable[[], None] | None
-    ) -> Any:
+    def request(self, send: Callable[[], Any], key: str, at_most: Usage, pace: Pace | None) -> Any:
         self._asked[key] = self._asked.get(key, 0) + 1
         key = f"{key}#{self._asked[key]}"
         if key in self.job.replies:
@@ -178,7 +176,7 @@ class Attempt:
             raise self.error
         return output
 
-    def _book(self, at_most: Usage, pace: Callable[[], None] | None) -> None:
+    def _book(self, at_most: Usage, pace: Pace | None) -> None:
         account, timeout = self._services.account, self._services.timeout
         if self.error:
             raise self.error
@@ -186,8 +184,8 @@ class Attempt:
         calls = 0 if self._holds else 1
         self._settle(answered=False)
         self.deadline = None
-        if pace:
-            pace()
+        while pace and (wait := pace()):
+            account.pause(wait)
         self._holds.append(account.send(self.role, at_most, calls))
         self.job.paid[0] += calls
         self._save_replies()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import re
+import time
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, Protocol
@@ -17,9 +18,12 @@ from agentdescent._contracts.usage import Usage
 _REASONING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(</\1>\s*|\Z)", re.DOTALL)
 
 
+Pace = Callable[[], float | None]
+
+
 class Meter(Protocol):
     def request(
-        self, send: Callable[[], Any], key: str, at_most: Usage, pace: Callable[[], None] | None
+        self, send: Callable[[], Any], key: str, at_most: Usage, pace: Pace | None
     ) -> Any: ...
     def report(self, usage: Usage) -> None: ...
     def time_left(self) -> float | None: ...
@@ -34,7 +38,7 @@ def paid_request(
     *,
     request: Any,
     at_most: Usage,
-    pace: Callable[[], None] | None = None,
+    pace: Pace | None = None,
 ) -> Any:
     """Send one request of a model client through the run's budget and journal.
 
@@ -42,15 +46,16 @@ def paid_request(
     returns JSON data or raises `TransientError`, `UnusableReply` or `BackendError`. `request`
     describes what is sent, so that a journalled reply is never bought twice. `at_most` is
     reserved beforehand: give `output_tokens=0` where no cap is sent, and `cost=None` where there
-    is no price. `pace()` may block for a rate limit; the call's timeout starts after it.
+    is no price. `pace()` gives the seconds to wait for a rate limit, and is asked again until it
+    gives 0; the call's timeout starts after that.
 
     A client that sends everything this way sets `metered = True` on itself, so that invoking it
     is not counted as a call too. Outside a run, this just sends.
     """
     if meter := current_meter.get():
         return meter.request(send, content_digest(request), at_most, pace)
-    if pace:
-        pace()
+    while pace and (wait := pace()):
+        time.sleep(wait)
     return send()
 
 

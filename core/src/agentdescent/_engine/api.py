@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from statistics import fmean
 from typing import Any
 
@@ -53,11 +54,9 @@ def plan(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) -> P
         calls.door.open(kept=0)
         calls.door.halt("plan")
         search = Search(blueprint, calls, Chronicle(database))
-        try:
+        with suppress(SearchEnded):  # it asked for a call, so it has passed its checks
             search.seat_aggregator()
             search.attach()
-        except SearchEnded:  # it asked for a call, so it has passed its checks
-            pass
     return Plan(
         splits.train,
         splits.held_out,
@@ -80,6 +79,7 @@ def evaluate(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) 
         raise ConfigError(f"evaluate() does not search, so it has no use for {', '.join(unused)}")
     artifact, _ = seed_of(settings, settings.strategy)
     solver = Solver.of(reward, settings, artifact.strategy)
+    solver.check(listed)
     least = len(listed) * solver.forecast(settings).calls_per_rollout
     if settings.max_calls is not None and settings.max_calls < least:
         raise ConfigError(f"max_calls={settings.max_calls} is too few; it takes {least:.0f}")

@@ -15,6 +15,7 @@ from agentdescent._contracts.errors import ConfigError, ProposalRefused
 from agentdescent._contracts.seats import Strategy
 from agentdescent._contracts.tasks import Task, placeholders
 from agentdescent._door.forecast import Forecast
+from agentdescent._door.job import Callee
 from agentdescent._door.metering import trait
 from agentdescent._engine.seating import Seating
 from agentdescent._engine.settings import Settings
@@ -46,6 +47,8 @@ class Solver:
             raise ConfigError(f"executor must be a name or an Executor, not {executor!r}")
         if executor is not None and trait(run, "metered"):
             raise ConfigError("a model's requests are counted here, so remove executor=")
+        if executor is not None and Callee.of("solver", run).is_async:
+            raise ConfigError("an executor cannot run an async solver; remove executor=")
         for role, function in (
             ("solver", run),
             ("scorer", reward),
@@ -54,6 +57,9 @@ class Solver:
             if settings.max_cost and trait(function, "priced") is False:
                 raise ConfigError(f"max_cost needs prices, and the {role}'s model has none")
         return cls(run, reward, executor)
+
+    def check(self, tasks: Iterable[Task]) -> None:
+        _check_each(self.reward, tasks)
 
     def forecast(self, settings: Settings) -> Forecast:
         calls = trait(self.run, "calls_per_rollout", 1) + trait(self.reward, "calls_per_rollout", 0)
@@ -93,6 +99,9 @@ class Blueprint:
         )
         blueprint._check_proposer()
         blueprint._check_budget()
+        blueprint.solver.check(task for tasks in splits.by_name().values() for task in tasks)
+        if blueprint.free_propose:
+            _check_each(seed.strategy, splits.train)
         blueprint.warnings.extend(blueprint._cautions())
         return blueprint
 
@@ -177,6 +186,13 @@ def seed_of(settings: Settings, strategy: Any) -> tuple[Artifact, dict[str, Any]
     except ProposalRefused as refusal:
         raise ConfigError(f"the seed artifact is not valid: {refusal.detail}") from refusal
     return seed, describe(choice)
+
+
+def _check_each(user: Any, tasks: Iterable[Task]) -> None:
+    """Let a scorer or a strategy refuse a task that it cannot use."""
+    if check := trait(user, "check"):
+        for task in tasks:
+            check(task)
 
 
 def _own_propose(settings: Settings) -> Callable[..., Any] | None:

@@ -20,7 +20,7 @@ from agentdescent._door.door import Answer, Door
 from agentdescent._door.failures import CRASH, classify
 from agentdescent._door.futures import Future
 from agentdescent._door.job import Attempt, Callee, Job
-from agentdescent._door.metering import paid_request, strip_reasoning
+from agentdescent._door.metering import Pace, paid_request, strip_reasoning
 from agentdescent._engine.blueprint import Solver
 
 Finish = Callable[[Attempt, Any], Coroutine[Any, Any, Any]]
@@ -51,8 +51,6 @@ class Calls:
         self._solver = Callee.of("solver", solver.run, executor)
         self._scorer = Callee.of("judge", solver.reward)
         self._repeats: Counter[str] = Counter()
-        if executor and self._solver.is_async:
-            raise ContractError("an executor cannot run an async solver; remove executor=")
 
     def key(self, artifact: Artifact, task: Task, sample: int = 0) -> str:
         return f"{artifact.fingerprint}{self.digest(task)}{sample or ''}"
@@ -76,10 +74,13 @@ class Calls:
         answer = self.door.known.get(self.key(artifact, task, sample))
         return _rollout(task, answer) if answer else None
 
+    def begun(self, artifact: Artifact, task: Task) -> bool:
+        return self.door.has(self.key(artifact, task))
+
     def once(
         self, callee: Callee, arguments: tuple[Any, ...], finish: Finish, about: Any
     ) -> Future[Any]:
-        """A request that is bought anew each time it is made, and only replayed from the journal."""
+        """A request that is bought anew each time it is made, unless the journal replays it."""
         stem = content_digest([callee.role, about])
         self._repeats[stem] += 1
         key = f"{stem}-{self.door.journal.restarts}-{self._repeats[stem]}"
@@ -125,9 +126,7 @@ class PolicyMeter:
     def __init__(self, calls: Calls) -> None:
         self._calls = calls
 
-    def request(
-        self, send: Callable[[], Any], key: str, at_most: Usage, pace: Callable[[], None] | None
-    ) -> Any:
+    def request(self, send: Callable[[], Any], key: str, at_most: Usage, pace: Pace | None) -> Any:
         def ask() -> Any:
             return paid_request(send, request=key, at_most=at_most, pace=pace)
 

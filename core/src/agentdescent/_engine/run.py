@@ -75,10 +75,9 @@ class EngineRun:
         self.train: Sequence[Task] = tuple(blueprint.splits.train)
         self.held_out: Sequence[Task] = tuple(blueprint.splits.held_out)
         self.rng = random.Random(settings.seed)
-        self.slots = settings.max_concurrency
         self.asynchronous = settings.asynchronous
         self.solved_threshold = settings.solved_threshold
-        self.open_ended = settings.budgeted or settings.rounds is not None
+        self.open_ended = settings.open_ended
         self.planned_rounds = settings.rounds
         self.has_reflector = settings.reflector is not None
         self.has_proposer = any((blueprint.propose, settings.propose_batch, blueprint.free_propose))
@@ -89,6 +88,10 @@ class EngineRun:
         self._calls, self._door, self._chronicle = calls, calls.door, chronicle
         self._scheduler = calls.door.scheduler
         self._proposer = Proposer(blueprint, calls)
+
+    @property
+    def slots(self) -> int:
+        return int(self._door.terms["slots"])
 
     @property
     def calls_left(self) -> float:

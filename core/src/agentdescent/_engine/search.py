@@ -9,16 +9,16 @@ from typing import Any
 
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import MergeReport
+from agentdescent._contracts.edits import EvidenceCard
 from agentdescent._contracts.errors import BackendError, ContractError, SearchEnded, Unmeasured
 from agentdescent._contracts.results import RoundInfo
 from agentdescent._door.failures import CRASH
 from agentdescent._engine.blueprint import Blueprint
 from agentdescent._engine.calls import Calls
 from agentdescent._engine.run import EngineRun
-from agentdescent._engine.schedules import BarrierFree, Rounds, Schedule
-from agentdescent._engine.settings import DEFAULT_ROUNDS
+from agentdescent._engine.schedules import Schedule, schedule_for
 from agentdescent._engine.workers import Workers
-from agentdescent._store.chronicle import Chronicle
+from agentdescent._store.chronicle import Chronicle, Standing
 
 _NOT_REFUSALS = ("committed", "population-select")
 
@@ -30,6 +30,7 @@ class Search:
         self.run = EngineRun(blueprint, calls, chronicle)
         self.seed_reward: float | None = None
         self.reward: float | None = None
+        self.standing = Standing(self.run.seed)
         self.aggregator: Any = None
         self._blueprint, self._settings = blueprint, blueprint.settings
         self._calls, self._door, self._chronicle = calls, calls.door, chronicle
@@ -55,13 +56,14 @@ class Search:
         try:
             self.seat_aggregator()
             self.attach()
+            schedule = schedule_for(
+                self._settings, self.run, self._calls, self.aggregator, self._workers
+            )
             self._score_seed()
             after_round(None)
-            schedule = self._schedule()
-            while not (reason := self._stop_reason()):
+            while not (reason := self._stop_reason(schedule)):
                 asked = self._door.asked
-                schedule.advance()
-                self._step()
+                self._step(schedule.advance())
                 busy = self._door.asked != asked or self._door.outstanding
                 self._idle_rounds = 0 if busy else self._idle_rounds + 1
                 after_round(self._close_round())
@@ -81,19 +83,7 @@ class Search:
         if self.run.head().state != self._scored.state:
             self.run.commit(self._scored, "the last version with a full held-out score")
             self._door.warnings["the last edit could not be scored, so it was left out"] = None
-
-    def _schedule(self) -> Schedule:
-        team = self._workers or self.aggregator
-
-        def workers() -> int:
-            return int(getattr(team, "workers", self._settings.n_workers))
-
-        if not self._settings.asynchronous or (workers() == 1 and not self._workers):
-            return Rounds(self._door, team.work, workers)
-        return BarrierFree(self._door, team.work, workers, self._has_room)
-
-    def _has_room(self) -> bool:
-        return not self._workers or self._workers.cards_in_hand < self._settings.n_workers
+        self.standing = Standing(self._scored, self.seed_reward, self.reward)
 
     def _score_seed(self) -> None:
         run = self.run
@@ -108,10 +98,11 @@ class Search:
             self._door.check()
         self.seed_reward = self.reward = self._best = fmean(scores)
         self._score_head()
+        self.standing = Standing(self._scored, self.seed_reward, self.reward)
 
-    def _step(self) -> None:
+    def _step(self, cards: list[EvidenceCard]) -> None:
         self._door.check()
-        for card in self._workers.take_cards() if self._workers else ():
+        for card in cards:
             self.aggregator.ingest(card)
         with suppress(Unmeasured):
             reports = self.aggregator.step()
@@ -132,6 +123,9 @@ class Search:
         reward = self.reward or 0.0
         self._stale_rounds = 0 if reward > self._best else self._stale_rounds + 1
         self._best = max(self._best, reward)
+        # A population's head is its next parent, which need not be its best.
+        if reward == self._best or not self._chronicle.outcomes["population-select"]:
+            self.standing = Standing(self._scored, self.seed_reward, reward)
         outcomes = dict(self.run.round_outcomes)
         self.run.round_outcomes.clear()
         row = RoundInfo(
@@ -146,7 +140,7 @@ class Search:
         self._chronicle.add(row)
         return row
 
-    def _stop_reason(self) -> str | None:
+    def _stop_reason(self, schedule: Schedule) -> str | None:
         door, settings, run = self._door, self._settings, self.run
         door.check()
         converged = self._idle_rounds >= self._rounds_in_a_pass()
@@ -154,10 +148,11 @@ class Search:
             return None
         rollouts = self._workers.sampled if self._workers else run.requested_rollouts
         rounds, target = self._round_limit(), settings.target_reward
+        drained = not schedule.in_hand  # cards that are paid for go to the gate first
         reasons = {
             "target_reward": target is not None and (self.reward or 0) >= target,
-            door.refused: door.refused,
-            "max_rollouts": settings.max_rollouts and rollouts >= settings.max_rollouts,
+            door.refused: door.refused and drained,
+            "max_rollouts": drained and settings.max_rollouts and rollouts >= settings.max_rollouts,
             "patience": settings.patience and self._stale_rounds >= settings.patience,
             "rounds": rounds is not None and len(self._chronicle.rounds) >= rounds,
             "converged": converged,
@@ -165,8 +160,8 @@ class Search:
         return next((door.refuse(name) for name, met in reasons.items() if name and met), None)
 
     def _round_limit(self) -> int | None:
-        unlimited = self.run.open_ended or getattr(self.aggregator, "own_limit", False)
-        return self._settings.rounds if unlimited else DEFAULT_ROUNDS
+        own_limit = getattr(self.aggregator, "own_limit", False)
+        return self._settings.rounds if own_limit else self._settings.round_limit
 
     def _rounds_in_a_pass(self) -> int:
         tasks = len(self.run.train)

@@ -37,7 +37,7 @@ def conduct(blueprint: Blueprint) -> EvolutionResult:
     record = run_record(blueprint, digests)
     with writing(None if folder is None else Path(folder)) as database:
         stage, result = "search", None
-        if (stored := database.get("run")) and any(True for _ in database.read("journal")):
+        if (stored := database.get("run")) and not database.is_empty("journal"):
             check_same_run(stored, record, folder)
             result = load_result(database)
             if result and not lifts(stored, record, result.stop_reason):
@@ -127,13 +127,13 @@ class _Session:
 
         def tell() -> None:
             phase = "seed" if search.seed_reward is None else "search"
-            standing = (len(chronicle.rounds), search.seed_reward, search.reward)
-            self._tell(door, phase, *standing, dict(chronicle.outcomes))
+            scores = (search.seed_reward, search.standing.reward)
+            self._tell(door, phase, len(chronicle.rounds), *scores, dict(chronicle.outcomes))
 
         def after_round(row: RoundInfo | None) -> None:
             if not door.replaying:
                 self._begin()
-                chronicle.save(search.run.head().render(), search.seed_reward, search.reward)
+                chronicle.save(search.standing)
                 if row and self._settings.on_round:
                     with metered_by(None):
                         self._settings.on_round(row)

@@ -15,7 +15,7 @@ from agentdescent._contracts.results import Progress, RoundInfo
 from agentdescent._contracts.tasks import Task
 from agentdescent._plugins.policies import Policies
 
-DEFAULT_ROUNDS = 15
+_DEFAULT_ROUNDS = 15
 
 
 def _option(default: Any, wanted: str, suits: Callable[[Any], bool]) -> Any:
@@ -118,6 +118,14 @@ class Settings:
     @property
     def budgeted(self) -> bool:
         return any(limit is not None for limit in (*self.budgets.values(), self.max_rollouts))
+
+    @property
+    def open_ended(self) -> bool:
+        return self.budgeted or self.rounds is not None
+
+    @property
+    def round_limit(self) -> int | None:
+        return self.rounds if self.open_ended else _DEFAULT_ROUNDS
 
     def changed(self, name: str) -> bool:
         return bool(getattr(self, name) != fields_dict(Settings)[name].default)

@@ -40,7 +40,7 @@ def paid_calls(
 ) -> Iterator[Calls]:
     door = Door(
         journal,
-        settings.budgets,
+        settings.budgets | {"rounds": settings.round_limit},
         solver.forecast(settings),
         slots=settings.max_concurrency,
         retries=settings.retries,

@@ -30,23 +30,25 @@ class Workers:
         self._turns: Counter[int] = Counter()
         self._extra_rollouts = blueprint.seating.extra_rollouts
         self._advantage = GroupAdvantage()
-        self._cards: list[tuple[int, EvidenceCard]] = []
 
     @property
-    def workers(self) -> int:
+    def crews(self) -> int:
         return len(self._crews)
 
     @property
-    def cards_in_hand(self) -> int:
-        return len(self._cards)
+    def gate_size(self) -> int:
+        """The rollouts to budget for one candidate's gate."""
+        return self._door.forecast.with_room(len(self._run.held_out)) + self._extra_rollouts
 
-    def take_cards(self) -> list[EvidenceCard]:
-        cards, self._cards = self._cards, []
-        return [card for _, card in sorted(cards, key=lambda entry: entry[0])]
+    async def work(self, crew: int, head: Artifact) -> list[EvidenceCard]:
+        """One crew's turn. It comes back empty if the budget or the service fails it."""
+        try:
+            return await self._cards(crew, head)
+        except (SearchEnded, Unmeasured):  # the door has noted either
+            return []
 
-    async def work(self, crew: int) -> None:
-        run, head = self._run, self._run.head()
-        turn = self._turns[crew]
+    async def _cards(self, crew: int, head: Artifact) -> list[EvidenceCard]:
+        run, turn = self._run, self._turns[crew]
         self._turns[crew] += 1
         tasks = [task for worker in self._crews[crew] if (task := self._pick(worker, turn))]
         self._leave_room_for_the_gate(2 * len(tasks) + 1)
@@ -54,7 +56,7 @@ class Workers:
         advantages = {rollout.task.id: self._observe(head, rollout) for rollout in rollouts}
         failed = [rollout for rollout in rollouts if rollout.reward < run.solved_threshold]
         if not failed:
-            return
+            return []
         self._leave_room_for_the_gate(1)
         cards = await run.propose(head, failed)
         for card in cards:
@@ -62,12 +64,15 @@ class Workers:
             card.advantage = advantages[card.trajectory_refs[0].id]
         if self._settings.self_verify:
             await run.gather(self._verify(head, card, failed) for card in cards)
-        self._cards.extend((crew, card) for card in cards)
+        return cards
 
     def _pick(self, worker: int, turn: int) -> Task | None:
         shard = self._shards[(worker + turn) % len(self._shards)]
         limit = self._settings.max_rollouts
-        if not shard or (limit and self.sampled >= limit and not self._door.replaying):
+        if limit and self.sampled >= limit and not self._door.replaying:
+            self._door.refuse("max_rollouts")
+            return None
+        if not shard:
             return None
         picked = self._sampler.pick(list(shard), turn)
         if picked not in shard:
@@ -88,5 +93,4 @@ class Workers:
             card.before_after_delta = fmean(r.reward for r in after) - fmean(before)
 
     def _leave_room_for_the_gate(self, rollouts: int) -> None:
-        gate = self._door.forecast.with_room(len(self._run.held_out)) + self._extra_rollouts
-        self._door.require(gate + rollouts)
+        self._door.require(self.gate_size + rollouts)

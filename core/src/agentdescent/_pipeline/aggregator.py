@@ -24,7 +24,8 @@ from agentdescent._pipeline.gate import decide, measure
 from agentdescent._pipeline.inbox import Inbox
 from agentdescent._pipeline.trust_region import TrustRegion
 from agentdescent._pipeline.verifier import Verifier
-from agentdescent._plugins.resolve import resolve
+from agentdescent._plugins.policies import pair_fusion_with_conflict
+from agentdescent._plugins.resolve import choose, resolve
 from agentdescent._store.ledger import Ledger
 from agentdescent.governance import Layer, layer_of
 from agentdescent.stats import BetaPosterior
@@ -58,7 +59,11 @@ class Aggregator:
 
         self.ledger, self.verifier, self.audit, self.config = ledger, verifier, audit, config
         self.staleness_policy = installed("staleness", staleness_policy, "guarded")
-        self.conflict = installed("conflict", conflict)
+        pair = {"fusion": choose("fusion", fusion)}
+        if conflict is not None:
+            pair["conflict"] = choose("conflict", conflict)
+        pair_fusion_with_conflict(pair)
+        self.conflict = installed("conflict", pair.get("conflict"))
         self.fusion = installed("fusion", fusion)
         self.acceptance = installed("acceptance", acceptance)
         self.promotion = installed("promotion", promotion)
@@ -132,10 +137,13 @@ class Aggregator:
                     freshest[key] = card
         return list(freshest.values())
 
-    def _is_fresh(self, head: Any, card: EvidenceCard) -> bool:
+    def _staleness(self, head: Any, card: EvidenceCard) -> Any:
         slow = layer_of(head.id, head.blast_radius) is Layer.L1
         alpha = self.config.alpha_head if slow else self.config.alpha_tail
-        action = self.staleness_policy.decide(_age(head, card), alpha, card.diff.contract_breaking)
+        return self.staleness_policy.decide(_age(head, card), alpha, card.diff.contract_breaking)
+
+    def _is_fresh(self, head: Any, card: EvidenceCard) -> bool:
+        action = self._staleness(head, card)
         if action == StaleAction.REBASE:
             return bool(head.apply(card.diff).evidence_eval(card) >= head.evidence_eval(card))
         return bool(action == StaleAction.ACCEPT)
@@ -169,9 +177,8 @@ class Aggregator:
     def _commit(self, head: Any, candidate: Any, diff: Diff, message: str) -> int | None:
         for attempt in range(self.config.cas_attempts):
             try:
-                return self.ledger.commit(candidate, {head.id: head.version}, Ledger.DEV, message)[
-                    1
-                ]
+                base = {head.id: head.version}
+                return self.ledger.commit(candidate, base, Ledger.DEV, message)[1]
             except CASConflict:
                 time.sleep(random.Random().uniform(0, self.config.cas_backoff) * 2**attempt)
                 head = self._head(head.id)

@@ -53,9 +53,11 @@ def origin(policy: Any) -> str:
 
 
 def _options(instance: Any) -> dict[str, Any]:
-    """The simple constructor arguments that an instance still shows under their own names."""
+    """An instance's `identity`, or the simple constructor arguments that it still shows."""
     if inspect.isroutine(instance) or isinstance(instance, type):
         return {}
+    if isinstance(identity := getattr(instance, "identity", None), dict):
+        return {**identity, "inner": getattr(instance, "inner", None)}
     declared = inspect.signature(type(instance).__init__).parameters
     values = {name: getattr(instance, name, None) for name in declared}
     return {

@@ -69,7 +69,7 @@ def choices_of(policies: Policies, aggregator_factory: Any = None) -> dict[str, 
             check_instance(name, choice)
     if filled:
         _check_seats(choices, claims[0])
-    _pair_fusion_with_conflict(choices)
+    pair_fusion_with_conflict(choices)
     return choices
 
 
@@ -118,7 +118,8 @@ def _check_seats(choices: dict[str, Any], aggregator: str) -> None:
             )
 
 
-def _pair_fusion_with_conflict(choices: dict[str, Any]) -> None:
+def pair_fusion_with_conflict(choices: dict[str, Any]) -> None:
+    """Give a fusion policy that merges contradictions a conflict policy that keeps them."""
     if not getattr(factory_of(choices.get("fusion")), "needs_contradictions", False):
         return
     if "conflict" not in choices:

@@ -7,14 +7,24 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from attrs import asdict
+from attrs import asdict, frozen
 
+from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.results import Decision, RoundInfo, Version
 from agentdescent._store.database import Database
 
 Record = Version | Decision | RoundInfo
 _KINDS: dict[str, type[Record]] = {"version": Version, "decision": Decision, "round": RoundInfo}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
+
+
+@frozen
+class Standing:
+    """What a run would have to show if it were killed now."""
+
+    artifact: Artifact
+    seed_reward: float | None = None
+    reward: float | None = None
 
 
 class Chronicle:
@@ -31,7 +41,7 @@ class Chronicle:
         self.records: list[Record] = []
         self._database = database
         self._saved = 0
-        self._saved_head: str | None = None
+        self._saved_standing: Standing | None = None
         self.extend(_KINDS[kind](**data) for kind, data in islice(database.read("records"), keep))
 
     def add(self, record: Record) -> None:
@@ -48,16 +58,21 @@ class Chronicle:
         for record in records:
             self.add(record)
 
-    def save(self, head: str, seed_reward: float | None, head_reward: float | None) -> None:
+    def save(self, standing: Standing) -> None:
         new = [[_NAMES[type(r)], asdict(r, recurse=False)] for r in self.records[self._saved :]]
         with self._database.transaction():
             if not self._saved:
                 self._database.clear("records")
             self._database.append("records", new)
-            if head is not self._saved_head or not self.rounds:
-                standing = {"seed_reward": seed_reward, "final_reward": head_reward}
-                self._database.put("head", {"rendered": head, **standing})
-        self._saved, self._saved_head = len(self.records), head
+            if standing != self._saved_standing:
+                best = {
+                    "state": dict(standing.artifact.state),
+                    "rendered": standing.artifact.render(),
+                    "seed_reward": standing.seed_reward,
+                    "final_reward": standing.reward,
+                }
+                self._database.put("best", best)
+        self._saved, self._saved_standing = len(self.records), standing
 
     def result_fields(self) -> dict[str, Any]:
         log = [version for version in reversed(self.versions) if version.branch == "dev"]

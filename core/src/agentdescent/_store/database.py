@@ -54,6 +54,9 @@ class Database:
         for row in self._execute(f"SELECT body, crc FROM {log} ORDER BY seq"):
             yield from self._decode(*row)
 
+    def is_empty(self, log: Log) -> bool:
+        return not self._execute(f"SELECT 1 FROM {log} LIMIT 1")
+
     def clear(self, log: Log) -> None:
         self._execute(f"DELETE FROM {log}")
 

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-from functools import reduce
 from pathlib import Path
 
 from attrs import evolve
 
-from agentdescent._contracts.edits import apply_ops
 from agentdescent._contracts.results import EvolutionResult, StoredRun
 from agentdescent._door.account import Account
 from agentdescent._store.chronicle import Chronicle
@@ -48,16 +46,14 @@ def load_result(database: Database) -> EvolutionResult | None:
 
 def result_so_far(database: Database, stop_reason: str) -> EvolutionResult:
     run, chronicle, journal = database.get("run"), Chronicle(database), Journal(database)
-    edits = [version.ops for version in chronicle.versions if version.branch == "dev"]
-    unscored = {"rendered": run["seed_rendered"], "seed_reward": None, "final_reward": None}
+    seed = {"state": run["seed_state"], "rendered": run["seed_rendered"]}
     return EvolutionResult(
-        state=reduce(apply_ops, edits, run["seed_state"]),
         seed_state=run["seed_state"],
         seed_rendered=run["seed_rendered"],
         stop_reason=stop_reason,
         usage=Account(journal, {}).usage(),
         seconds=journal.seconds,
         policies=run["policies"],
-        **database.get("head", unscored),
+        **database.get("best", seed | {"seed_reward": None, "final_reward": None}),
         **chronicle.result_fields(),
     )

@@ -51,6 +51,7 @@ class BaseStrategy(ABC):
     - `show(state)` is what a reflector sees, if not the rendering;
     - `split(reply)` gives the proposals in a reflector's reply, if there can be several;
     - `propose(rendered, task, output, reward)` needs no model and costs no call;
+    - `check(task)` raises `ConfigError` for a training task that this `propose` cannot use;
     - `solver(run)` wraps the caller's solver, for an artifact that is itself a program.
     """
 
