@@ -234,7 +234,8 @@ def test_a_phrase_locks_its_block_and_a_heading_its_section():
     )
 
 
-def test_a_lock_comment_in_a_fence_is_only_text():
+def test_a_lock_comment_in_code_is_only_text():
+    assert blocks("Write `<!-- lock -->` first.") == ["Write `<!-- lock -->` first."]
     assert blocks("```\n<!-- lock -->\n```\n\nA.") == ["```\n<!-- lock -->\n```", "A."]
 
 

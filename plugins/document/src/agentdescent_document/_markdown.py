@@ -8,7 +8,7 @@ from attrs import Factory, frozen
 from markdown_it import MarkdownIt
 
 NEWLINE = re.compile(r"\r\n|\r|\n")
-LOCK_MARK = re.compile(r"<!--\s*(/?)lock\s*-->", re.IGNORECASE)
+LOCK_MARK = re.compile(r"(?<!`)<!--\s*(/?)lock\s*-->", re.IGNORECASE)
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s")
