@@ -1,1 +1,14 @@
-"""Clients for OpenAI-compatible servers and Anthropic."""
+"""Clients for OpenAI-compatible servers and Anthropic. Each SDK is imported only when used."""
+
+from collections.abc import Callable
+
+from agentdescent import hookimpl
+from agentdescent_models._anthropic import AnthropicModel
+from agentdescent_models._openai import OpenAIModel
+
+__all__ = ["AnthropicModel", "OpenAIModel"]
+
+
+@hookimpl
+def agentdescent_model() -> dict[str, Callable[..., object]]:
+    return {"openai": OpenAIModel, "anthropic": AnthropicModel}

@@ -1,0 +1,111 @@
+"""The strategy, and the chat turns that its artifact becomes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from agentdescent import (
+    BaseStrategy,
+    ConfigError,
+    ProposalRefused,
+    Rendered,
+    Task,
+    placeholders,
+)
+from agentdescent_examples._text import FORM, Example, example_in, line_of, read_examples, write
+
+_INSTRUCTION = "instruction"
+
+
+class Examples(BaseStrategy):
+    """An instruction, and worked examples taken from the training tasks that it failed.
+
+    It needs no reflector. Each example has a key of its own, so two never contradict.
+
+    Args:
+        max_examples: The most examples that the artifact may hold.
+        max_chars: The most characters that its text may hold.
+    """
+
+    instructions = f"Reply with one new worked example, as one line of JSON: {FORM}"
+
+    def __init__(self, *, max_examples: int | None = None, max_chars: int | None = None) -> None:
+        for name, cap in (("max_examples", max_examples), ("max_chars", max_chars)):
+            if cap is not None and cap < 1:
+                raise ConfigError(f"{name} must be at least 1, not {cap}")
+        self.max_examples, self.max_chars = max_examples, max_chars
+
+    def initial(self) -> dict[str, str]:
+        return {}
+
+    def parse(self, text: str) -> dict[str, str]:
+        """The state of a plain prompt, or of an earlier result."""
+        instruction, examples = read_examples(text)
+        state = {_INSTRUCTION: instruction} if instruction else {}
+        for example in examples:
+            if state.setdefault(_key(example), line_of(example)) != line_of(example):
+                raise ConfigError(f"the artifact gives two outputs for {example.input[:80]!r}")
+        return state
+
+    def render(self, state: Mapping[str, str]) -> Rendered:
+        """The text, whose `messages(task)` has a user's and an assistant's turn an example."""
+        return _Turns(write(state.get(_INSTRUCTION, ""), _lines(state)), state)
+
+    def edits(self, state: Mapping[str, str], proposal: str) -> dict[str, str | None]:
+        if not (example := example_in(proposal)):
+            raise ProposalRefused("not-an-example", f"{proposal[:80]!r} is not {FORM}")
+        return {_key(example): line_of(example)}
+
+    def validate(self, state: Mapping[str, str]) -> None:
+        count = len(state) - (_INSTRUCTION in state)
+        if self.max_examples and count > self.max_examples:
+            detail = f"{count} examples is over the cap of {self.max_examples}"
+            raise ProposalRefused("oversized", detail)
+        for key, line in state.items():
+            if key != _INSTRUCTION and not example_in(line):
+                raise ProposalRefused("not-an-example", f"{key!r} is not {FORM}")
+
+    def check(self, task: Task) -> None:
+        """Raise `ConfigError` for a task that cannot become an example."""
+        if task.expected is None or not str(task.expected).strip():
+            raise ConfigError(f"task {task.id!r} has no expected answer to make an example from")
+
+    def propose(self, rendered: Rendered, task: Task, output: Any, reward: float) -> str:
+        """The failed task, with its right answer."""
+        self.check(task)
+        names = {name.strip("{ }") for name in placeholders(rendered.state.get(_INSTRUCTION, ""))}
+        fields = {name: str(task.meta[name]) for name in names & task.meta.keys()}
+        others = {name: value for name, value in fields.items() if value != task.prompt}
+        answer = task.expected
+        if not isinstance(answer, str):
+            answer = json.dumps(answer, ensure_ascii=False, default=str)
+        return line_of(Example(task.prompt, answer, others))
+
+
+class _Turns(Rendered):
+    def messages(self, task: Task) -> list[dict[str, str]]:
+        instruction = Rendered(self.state.get(_INSTRUCTION, ""))
+        *system, question = instruction.messages(task)
+        aliases = [name for name, value in task.meta.items() if value == task.prompt]
+        turns = []
+        for example in filter(None, map(example_in, _lines(self.state))):
+            meta = {**task.meta, **dict.fromkeys(aliases, example.input), **example.fields}
+            asked = instruction.messages(Task("", example.input, meta))
+            # An instruction that was filled in another way for this example goes with it.
+            content = "\n\n".join(turn["content"] for turn in asked if turn not in system)
+            turns.append({"role": "user", "content": content})
+            turns.append({"role": "assistant", "content": example.output})
+        return [*system, *turns, question]
+
+
+def _key(example: Example) -> str:
+    question = json.dumps([example.input, sorted(example.fields.items())])
+    return f"example-{hashlib.blake2b(question.encode(), digest_size=6).hexdigest()}"
+
+
+def _lines(state: Mapping[str, str]) -> list[str]:
+    # Keys are digests, so their order mixes the labels, and a model sees no run of one answer.
+    return [state[key] for key in sorted(state) if key != _INSTRUCTION]

@@ -1,0 +1,243 @@
+"""What the clients share: options, the bill, and one attempt at one request.
+
+Retries, backoff, budgets and the journal are core's, which is why the SDKs' retries are off.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+from agentdescent import (
+    AgentDescentError,
+    BackendError,
+    ConfigError,
+    Rendered,
+    Task,
+    TransientError,
+    Usage,
+    paid_request,
+    report_usage,
+    time_left,
+)
+from agentdescent_models._endpoint import Endpoint
+from agentdescent_models._faults import excerpt, fault_of
+from agentdescent_models._pacing import Pacer
+from agentdescent_models._replies import Json, Reply
+
+Turns = list[dict[str, str]]
+
+_DEFAULT_TIMEOUT, _CONNECT_TIMEOUT = 600.0, 10.0
+_TOKENS_AROUND_A_TURN = 16
+_BYTES_IN_A_TOKEN = 4
+_OWN_FIELDS = {
+    *("model", "messages", "system", "stream", "n"),
+    *("max_tokens", "max_completion_tokens", "temperature"),
+}
+
+
+class ChatModel(ABC):
+    metered = True
+    _provider: ClassVar[str]
+    _home: ClassVar[str]
+    _required_cap: ClassVar[int] = 0
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key_env: str | None = None,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        extra_body: Mapping[str, Any] | None = None,
+        input_price: float | None = None,
+        output_price: float | None = None,
+        requests_per_minute: float | None = None,
+        tokens_per_minute: float | None = None,
+    ) -> None:
+        if not model.strip():
+            raise ConfigError("the model needs a name")
+        if (input_price is None) != (output_price is None):
+            raise ConfigError("give both input_price and output_price, or neither")
+        _check(temperature=temperature, input_price=input_price, output_price=output_price)
+        limits = {
+            "requests_per_minute": requests_per_minute,
+            "tokens_per_minute": tokens_per_minute,
+        }
+        _check(positive=True, max_tokens=max_tokens, **limits)
+        self.model, self.max_tokens, self.temperature = model, max_tokens, temperature
+        self.input_price, self.output_price = input_price, output_price
+        self.extra_body = _checked_extras(extra_body)
+        self._cap = max_tokens or self._required_cap
+        self._endpoint = Endpoint.of(self._provider, self._home, base_url, api_key_env)
+        self._pacer = Pacer(requests_per_minute, tokens_per_minute)
+        self._refused: set[str] = set()
+        self._reached = self._understood = False
+        self._sdk, self._create = self._connect(self._endpoint.key or "none")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.model!r}, base_url={self._endpoint.url!r})"
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What decides the answers, and so must not change when a run is resumed."""
+        options = ("model", "max_tokens", "temperature", "extra_body")
+        return {"provider": self._provider} | {name: getattr(self, name) for name in options}
+
+    @property
+    def priced(self) -> bool:
+        """Whether the cost of a call is known."""
+        return self.input_price is not None
+
+    def solve(self, rendered: str, task: Task) -> str:
+        """Answer a task under an artifact."""
+        artifact = rendered if isinstance(rendered, Rendered) else Rendered(rendered)
+        return self.chat(artifact.messages(task))
+
+    def __call__(self, prompt: str) -> str:
+        """Answer one message."""
+        return self.chat([{"role": "user", "content": prompt}])
+
+    def chat(self, messages: Sequence[Mapping[str, str]], temperature: float | None = None) -> str:
+        """Answer a conversation. A temperature that the model was built with takes precedence."""
+        # Half a surrogate pair, as a model may emit, cannot be sent on.
+        turns = [
+            {**turn, "content": turn["content"].encode(errors="replace").decode()}
+            for turn in messages
+        ]
+        size = sum(len(turn["content"].encode()) for turn in turns)
+        most = size + _TOKENS_AROUND_A_TURN * (len(turns) + 1)  # no token is shorter than a byte
+        likely = size // _BYTES_IN_A_TOKEN + (self.max_tokens or 0)
+        while True:
+            answer: str | None = paid_request(
+                partial(self._attempt, turns, temperature, likely),
+                request=[self.identity, turns, temperature],
+                at_most=Usage(0, most, self._cap, self._cost(most, self._cap)),
+                pace=partial(self._pacer.admit, likely),
+            )
+            if answer is not None:
+                return answer
+
+    @abstractmethod
+    def _connect(self, key: str) -> tuple[Any, Callable[..., Any]]:
+        """The SDK's module, and its function that sends a request and gives the raw response."""
+
+    @abstractmethod
+    def _arguments(self, turns: Turns) -> Json: ...
+
+    @abstractmethod
+    def _tokens(self, usage: Json) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def _reply(self, data: Json) -> Reply: ...
+
+    def _optional(self) -> set[str]:
+        """The parameters that a request can be sent again without, if the server refuses them."""
+        return {"temperature"} if self.temperature is None else set()
+
+    def _attempt(self, turns: Turns, temperature: float | None, likely: int) -> str | None:
+        """The answer, or `None` if a parameter was refused and the next request will omit it."""
+        optional, arguments, extras = self._optional(), self._arguments(turns), {**self.extra_body}
+        temperature = temperature if self.temperature is None else self.temperature
+        if temperature is not None and "temperature" not in self._refused:
+            extras["temperature"] = temperature
+        response = self._post(arguments, extras)
+        if isinstance(response, AgentDescentError):
+            raise response
+        try:
+            body = response.json()
+        except ValueError:
+            body = response.text
+        self._bill(body, likely)
+        status = _status(response.status_code, body)
+        if status < 300:
+            return self._answer(body)
+        if status in (400, 422):
+            said = excerpt(body, self._endpoint)
+            fault = fault_of(status, response.headers, body, self.model, self._endpoint)
+            named = {name for name in optional & {*arguments, *extras} if name in said}
+            if named and isinstance(fault, BackendError):
+                if "temperature" in named - self._refused:
+                    warnings.warn(f"{self.model} takes no temperature; none is sent", stacklevel=1)
+                self._refused |= named
+                return None
+        raise fault_of(status, response.headers, body, self.model, self._endpoint)
+
+    def _post(self, arguments: Json, extras: Json) -> Any:
+        """The response, or the error to raise: raised here, it would carry the key as context."""
+        seconds = time_left() or _DEFAULT_TIMEOUT
+        timeout = self._sdk.Timeout(seconds, connect=min(seconds, _CONNECT_TIMEOUT))
+        try:
+            raw = self._create(model=self.model, extra_body=extras, timeout=timeout, **arguments)
+            response = raw.http_response
+        except self._sdk.APIStatusError as error:
+            response = error.response
+        except self._sdk.APIConnectionError as error:
+            return self._lost(error.__cause__ or error)
+        self._reached = True
+        return response
+
+    def _lost(self, cause: BaseException) -> AgentDescentError:
+        kind, url = type(cause).__name__, self._endpoint.url
+        detail = self._endpoint.without_key(f"{kind}: {cause}")
+        if kind != "ConnectError":
+            return TransientError(f"{url} gave no answer ({detail})")
+        # A server that has answered before is probably restarting, and worth the wait.
+        error = TransientError if self._reached else BackendError
+        return error(f"cannot reach {url} ({detail}). Start the server, or check base_url")
+
+    def _answer(self, body: Any) -> str:
+        try:
+            reply = self._reply(body)
+        except (AttributeError, LookupError, TypeError):
+            reply = None
+        if reply is None:
+            said = f"{self._endpoint.url} sent no model's reply: {excerpt(body, self._endpoint)}"
+            is_web_page = isinstance(body, str) and body.lstrip().startswith("<")
+            if is_web_page and not self._understood:
+                raise BackendError(f"{said}. Check base_url, which may need /v1")
+            raise TransientError(said)
+        self._understood = True
+        text = self._endpoint.answer_without_key(reply.text)
+        return Reply(text, reply.finish, reply.problem).answer()
+
+    def _bill(self, body: Any, likely: int) -> None:
+        usage = body.get("usage") if isinstance(body, dict) else None
+        if isinstance(usage, dict) and any(tokens := self._tokens(usage)):
+            report_usage(*tokens, self._cost(*tokens))
+            self._pacer.correct(sum(tokens) - likely)
+
+    def _cost(self, input_tokens: int, output_tokens: int) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+
+
+def _status(status: int, body: Any) -> int:
+    """A gateway may pass on its upstream's error inside a 200."""
+    error = body.get("error") if status < 300 and isinstance(body, dict) else None
+    code = error.get("code") if isinstance(error, dict) else None
+    return code if isinstance(code, int) and 400 <= code < 600 else status
+
+
+def _check(*, positive: bool = False, **numbers: float | None) -> None:
+    for name, value in numbers.items():
+        if value is not None and not (0 <= value < math.inf and (value or not positive)):
+            wanted = "above 0" if positive else "of 0 or more"
+            raise ConfigError(f"{name} must be a number {wanted}, not {value!r}")
+
+
+def _checked_extras(extra_body: Mapping[str, Any] | None) -> Json:
+    try:
+        extras: Json = json.loads(json.dumps({**(extra_body or {})}, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"extra_body must be a table of JSON values: {error}") from error
+    if own := sorted(extras.keys() & _OWN_FIELDS):
+        raise ConfigError(f"extra_body cannot set {own[0]!r}, which the client must control")
+    return extras

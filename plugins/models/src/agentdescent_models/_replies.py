@@ -1,0 +1,35 @@
+"""What a server answered, in terms that both protocols share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from attrs import frozen
+
+from agentdescent import UnusableReply, strip_reasoning
+
+Json = dict[str, Any]
+
+
+@frozen
+class Reply:
+    text: str
+    finish: str
+    problem: str | None
+
+    def answer(self) -> str:
+        """The text without its reasoning, unless it is no answer."""
+        if self.problem:
+            detail = f"the reply ended with {self.finish!r} after {self.text[-200:]!r}"
+            raise UnusableReply(self.problem, detail)
+        answer = strip_reasoning(self.text)
+        if not answer.strip():
+            raise UnusableReply("empty", f"the reply ended with {self.finish!r} and held no text")
+        return answer
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    """A message's text, leaving out its blocks of thinking and of tool use."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    return "".join(block["text"] for block in content if block["type"] == "text")
