@@ -50,7 +50,8 @@ class JsonFields(Scorer):
             whole = None
         if not isinstance(whole, dict) or not whole:
             raise self._refusal(task, "a JSON object with at least one field")
-        leaves, chosen = _leaves(whole), {}
+        leaves = _leaves(whole)
+        chosen: dict[str, Any] = {}
         for name in self.fields or ():
             under = {path: v for path, v in leaves.items() if f"{path}.".startswith(f"{name}.")}
             if not under:
@@ -70,7 +71,7 @@ class JsonFields(Scorer):
 
 
 def _leaves(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    leaves = {}
+    leaves: dict[str, Any] = {}
     for key, value in data.items():
         nested = isinstance(value, dict) and value
         leaves |= _leaves(value, f"{prefix}{key}.") if nested else {prefix + key: value}

@@ -11,7 +11,7 @@ from agentdescent import ConfigError, nearest_choice
 
 
 def load_function(function: str) -> Callable[..., Any]:
-    """Import the callable named by `module:function`, or raise a `ConfigError` that says why not."""
+    """Import the callable named by `module:function`; a `ConfigError` says why it cannot."""
     if not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", function):
         raise ConfigError(f"{function!r} must be module:function, such as 'scoring:reward'")
     module, _, path = function.partition(":")
