@@ -87,7 +87,11 @@ class TestScore:
 
 @frozen
 class Progress:
-    """A run in motion. `phase` is `seed`, `search` or `test`."""
+    """A run in motion.
+
+    `phase` is `seed`, `search`, `test`, or `stopping` while the last calls in flight finish.
+    `retrying` is the error of a call that is waiting for its next attempt, if there is one.
+    """
 
     phase: str
     calls: int
@@ -96,6 +100,7 @@ class Progress:
     seed_reward: float | None
     held_out_reward: float | None
     outcomes: dict[str, int]
+    retrying: str | None = None
 
 
 @frozen

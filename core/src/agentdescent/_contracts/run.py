@@ -151,6 +151,9 @@ class Run(Protocol):
     def count(self, cause: str, detail: str = "") -> None:
         """Count a problem, such as a reply that cannot be parsed, in the result's `problems`."""
 
+    def warn(self, text: str) -> None:
+        """Add to the result's `warnings`. One given in `attach` shows in `plan()` too."""
+
     def explain(self, evidence: Iterable[EditEvidence]) -> None:
         """Set the result's `explanation`."""
 

@@ -35,11 +35,16 @@ class Dispatcher:
         self._returned: SimpleQueue[Attempt] = SimpleQueue()
         self._finished: list[Job] = []
         self._down: set[str] = set()
+        self._last_failure = ""
         self._context = copy_context()
 
     @property
     def busy(self) -> bool:
         return bool(self._running)
+
+    @property
+    def retrying(self) -> str | None:
+        return self._last_failure if self._sleeping else None
 
     def submit(self, job: Job) -> None:
         (self._urgent if job.urgent else self._normal).append(job)
@@ -152,7 +157,7 @@ class Dispatcher:
         job.failures = 1 if attempt.progressed else job.failures + 1
         allowed = min(1, self._retries) if job.callee.role in self._down else self._retries
         if job.failures <= allowed:
-            due = now + backoff(error, job.failures)
+            due, self._last_failure = now + backoff(error, job.failures), str(error)
             heapq.heappush(self._sleeping, (due, next(self._tickets), job))
         else:
             self._down.add(job.callee.role)

@@ -8,8 +8,10 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from attrs import evolve
+
 from agentdescent._contracts.errors import BackendError, ContractError, SearchEnded, Unmeasured
-from agentdescent._contracts.results import Problem
+from agentdescent._contracts.results import Problem, Progress
 from agentdescent._door.account import Account
 from agentdescent._door.dispatcher import Dispatcher
 from agentdescent._door.forecast import Forecast
@@ -83,6 +85,12 @@ class Door:
     def rollouts_left(self) -> float:
         spoken_for = len(self._outstanding) + self.forecast.kept + self.reserved
         return self.forecast.left()[0] - spoken_for
+
+    def progress(self, phase: str, *standing: Any) -> Progress:
+        """`standing` is the round, the two rewards and the outcomes, which only a search knows."""
+        bill = (self.account.calls, self.account.usage())
+        now = Progress("stopping" if self.halted else phase, *bill, *standing)
+        return evolve(now, retrying=self._dispatcher.retrying)
 
     def open(self, kept: int) -> None:
         """Begin, with budget for `kept` rollouts set aside. A stored tape is replayed first."""
@@ -168,6 +176,7 @@ class Door:
         while self._dispatcher.busy:
             self._dispatcher.drop_waiting()
             self._dispatcher.poll()
+            self._tick()
             ends = [end for end in (self._ends_at(), self.fault and patience) if end]
             if any(time.monotonic() >= end for end in ends):
                 self._dispatcher.abandon_running()
@@ -254,6 +263,9 @@ class Door:
         if fault := self._dispatcher.fault:
             self.halt("error", fault)
         self.check()
+        self._tick()
+
+    def _tick(self) -> None:
         if (seconds := self.seconds) - self._clocked >= 0.1:
             self._clocked = seconds
             self.journal.add(["clock", round(seconds, 2)])

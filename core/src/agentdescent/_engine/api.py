@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from agentdescent._contracts.errors import BackendError, ConfigError, SearchEnded
-from agentdescent._contracts.results import Evaluation, EvolutionResult, Plan, Progress
+from agentdescent._contracts.results import Evaluation, EvolutionResult, Plan
 from agentdescent._contracts.tasks import Task
 from agentdescent._door.failures import CRASH
 from agentdescent._engine.assessment import run_each
@@ -90,9 +90,7 @@ def evaluate(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) 
     ):
         door, account = calls.door, calls.door.account
         if tell := settings.on_progress:
-            door.on_tick = lambda: tell(
-                Progress("test", account.calls, account.usage(), 0, None, None, {})
-            )
+            door.on_tick = lambda: tell(door.progress("test", 0, None, None, {}))
         door.open(kept=0)
         door.forecast.ignore_limits()
         rollouts = [row[0] for row in run_each(calls, [artifact], listed, settings.max_concurrency)]

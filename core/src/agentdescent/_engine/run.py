@@ -206,6 +206,9 @@ class EngineRun:
     def count(self, cause: str, detail: str = "") -> None:
         self._door.count(cause, detail)
 
+    def warn(self, text: str) -> None:
+        self._door.warnings[text] = None
+
     def explain(self, evidence: Iterable[EditEvidence]) -> None:
         self.explanation = list(evidence)
 

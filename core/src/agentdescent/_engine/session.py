@@ -10,7 +10,7 @@ from typing import Any
 from attrs import evolve
 
 from agentdescent._contracts.errors import BackendError, Interrupted
-from agentdescent._contracts.results import EvolutionResult, Progress, RoundInfo, TestCase
+from agentdescent._contracts.results import EvolutionResult, RoundInfo, TestCase
 from agentdescent._door.door import Door
 from agentdescent._door.tape import Diverged
 from agentdescent._engine.assessment import memorized, run_each, score_of
@@ -133,7 +133,7 @@ class _Session:
         def after_round(row: RoundInfo | None) -> None:
             if not door.replaying:
                 self._begin()
-                chronicle.save(search.standing)
+                chronicle.save(evolve(search.standing, explanation=search.run.explanation))
                 if row and self._settings.on_round:
                     with metered_by(None):
                         self._settings.on_round(row)
@@ -223,6 +223,5 @@ class _Session:
 
     def _tell(self, door: Door, phase: str, *standing: Any) -> None:
         if self._settings.on_progress:
-            progress = Progress(phase, door.account.calls, door.account.usage(), *standing)
             with metered_by(None):
-                self._settings.on_progress(progress)
+                self._settings.on_progress(door.progress(phase, *standing))

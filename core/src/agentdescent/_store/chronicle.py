@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 from attrs import asdict, frozen
 
 from agentdescent._contracts.artifact import Artifact
+from agentdescent._contracts.decisions import EditEvidence
 from agentdescent._contracts.results import Decision, RoundInfo, Version
+from agentdescent._store.codec import unstructure
 from agentdescent._store.database import Database
 
 Record = Version | Decision | RoundInfo
@@ -25,6 +27,7 @@ class Standing:
     artifact: Artifact
     seed_reward: float | None = None
     reward: float | None = None
+    explanation: Sequence[EditEvidence] = ()
 
 
 class Chronicle:
@@ -70,6 +73,7 @@ class Chronicle:
                     "rendered": standing.artifact.render(),
                     "seed_reward": standing.seed_reward,
                     "final_reward": standing.reward,
+                    "explanation": unstructure(standing.explanation),
                 }
                 self._database.put("best", best)
         self._saved, self._saved_standing = len(self.records), standing

@@ -45,15 +45,12 @@ def load_result(database: Database) -> EvolutionResult | None:
 
 
 def result_so_far(database: Database, stop_reason: str) -> EvolutionResult:
-    run, chronicle, journal = database.get("run"), Chronicle(database), Journal(database)
+    run, journal = database.get("run"), Journal(database)
     seed = {"state": run["seed_state"], "rendered": run["seed_rendered"]}
-    return EvolutionResult(
-        seed_state=run["seed_state"],
-        seed_rendered=run["seed_rendered"],
-        stop_reason=stop_reason,
-        usage=Account(journal, {}).usage(),
-        seconds=journal.seconds,
-        policies=run["policies"],
-        **database.get("best", seed | {"seed_reward": None, "final_reward": None}),
-        **chronicle.result_fields(),
+    best = database.get("best", seed | {"seed_reward": None, "final_reward": None})
+    stored = {name: run[name] for name in ("seed_state", "seed_rendered", "policies")}
+    result: EvolutionResult = structure(
+        EvolutionResult, best | stored | {"stop_reason": stop_reason}
     )
+    bill = {"usage": Account(journal, {}).usage(), "seconds": journal.seconds}
+    return evolve(result, **bill, **Chronicle(database).result_fields())

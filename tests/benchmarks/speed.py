@@ -1,0 +1,103 @@
+"""Slots kept busy, wall time to a score, and the engine's CPU, side by side with the peers.
+
+python -m benchmarks.speed [slots] [race] [wide] [cpu] [--seeds 5]
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from statistics import fmean, median
+
+OURS = ["pipeline rounds", "pipeline barrier-free", "credit rounds", "credit barrier-free"]
+PEERS = [
+    *("agentdescent rounds", "agentdescent rounds, 8 workers", "agentdescent asynchronous"),
+    *("gepa threads", "gepa threads, batch 8"),
+]
+LATENCY, GOAL = 0.05, 0.70
+BUDGETS = [*range(300, 1000, 100), 1000, 1500, 2000, 3000, 4000, 5000, 6000, 7000, 8000]
+
+
+def trial(name, budget, **settings):
+    python = sys.executable if name in OURS else os.environ["PEERS_PYTHON"]
+    given = json.dumps({"name": name, "budget": budget, **settings})
+    command = [python, "-c", "from benchmarks.speed_trials import main; main()", given]
+    return json.loads(subprocess.check_output(command).splitlines()[-1])
+
+
+def over(seeds, measure):
+    """The runs mostly sleep, so they can share the machine."""
+    with ThreadPoolExecutor(5) as pool:
+        return list(pool.map(lambda seed: measure(seed=seed), range(seeds)))
+
+
+def mean(runs, figure):
+    return fmean(run[figure] for run in runs)
+
+
+def slots(seeds):
+    print("| 16 slots, 2,000 calls | Busy | Seconds | True score |")
+    for name in OURS + PEERS:
+        runs = over(seeds, partial(trial, name, 2000, latency=LATENCY))
+        busy, seconds, score = (mean(runs, figure) for figure in ("busy", "seconds", "score"))
+        print(f"| {name} | {busy:.1%} | {seconds:.1f} | {score:.3f} |", flush=True)
+
+
+def first_to_goal(name, seed):
+    """The run at the least budget that reaches the goal, or else at the largest."""
+    budgets = BUDGETS
+    if name not in OURS:  # a peer's runs are long, so a dry run with no latency finds its budget
+        dry = (b for b in BUDGETS[7:] if trial(name, b, seed=seed)["score"] >= GOAL)
+        budgets = [next(dry, BUDGETS[-1])]
+    for budget in budgets:
+        if (run := trial(name, budget, seed=seed, latency=LATENCY))["score"] >= GOAL:
+            break
+    return run
+
+
+def race(seeds):
+    print(f"| To a true score of {GOAL} | Got there | Calls | Seconds |")
+    for name in ["credit barrier-free", *PEERS]:
+        runs = over(seeds, partial(first_to_goal, name))
+        arrived = sum(run["score"] >= GOAL for run in runs)
+        calls, seconds = mean(runs, "calls"), mean(runs, "seconds")
+        print(f"| {name} | {arrived} of {seeds} | {calls:.0f} | {seconds:.1f} |", flush=True)
+
+
+def wide(seeds):
+    print("| 256 slots, 40,000 calls | Calls | Busy | Seconds | True score |")
+    world = {"train": 1500, "held_out": 1000, "rules": 240, "slots": 256, "async_latency": 1.0}
+    names = [name for name in OURS if "barrier-free" in name]
+    with ThreadPoolExecutor() as pool:
+        runs = pool.map(lambda name: trial(name, 40_000, **world), names)
+        for name, run in zip(names, runs, strict=True):
+            figures = "{calls} | {busy:.1%} | {seconds:.0f} | {score:.3f}".format(**run)
+            print(f"| {name} | {figures} |", flush=True)
+
+
+def cpu(seeds):
+    print("| No latency | Budget | Calls | CPU for each call, µs | Against gepa | Peak MB |")
+    rows = [("gepa default", 10_000), *((n, b) for n in OURS for b in (10_000, 100_000))]
+    gepa = None
+    for name, budget in rows:
+        runs = [trial(name, budget, seed=seed, slots=8) for seed in range(min(seeds, 3))]
+        each, peak = median(run["cpu"] for run in runs), max(run["megabytes"] for run in runs)
+        gepa = gepa or each
+        print(
+            f"| {name} | {budget:,} | {mean(runs, 'calls'):,.0f} | {each * 1e6:.0f} "
+            f"| {each / gepa:.2f} | {peak:.0f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (slots, race, wide, cpu)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", type=parts.__getitem__)
+    parser.add_argument("--seeds", type=int, default=5)
+    chosen = parser.parse_args()
+    for part in chosen.parts or parts.values():
+        part(chosen.seeds)

@@ -1,0 +1,114 @@
+"""One timed run, in a process of its own: ours in this environment, a peer's in the peers'."""
+
+import json
+import random
+import resource
+import sys
+import tempfile
+import threading
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from benchmarks import peers
+from benchmarks.world import World, unit
+
+
+class Server(World):
+    """A world that serves `slots` calls at once, and keeps count of its own CPU time."""
+
+    def open(self, slots):
+        self.free, self.own_cpu = threading.Semaphore(slots), []
+        return self
+
+    def solve(self, text, task):
+        return self._timed(super().solve, text, task)
+
+    def advise(self, text, failed):
+        return self._timed(super().advise, text, failed)
+
+    def _timed(self, call, *arguments):
+        start = time.thread_time()
+        with self.free:
+            value = call(*arguments)
+        self.own_cpu.append(time.thread_time() - start)
+        return value
+
+
+def contestant(name, slots):
+    """`run(world, budget) -> text`, with everything imported already."""
+    if name.startswith(("pipeline", "credit")):
+        return ours(name, slots)
+    __import__(name.split()[0])
+    wide = partial(peers.run_agentdescent, max_concurrency=slots, eval_concurrency=slots)
+    threaded = partial(peers.greedy_gepa, mapper=ThreadPoolExecutor(slots).map)
+    return {
+        "agentdescent rounds": partial(wide, n_workers=slots),
+        "agentdescent rounds, 8 workers": partial(wide, n_workers=8),
+        "agentdescent asynchronous": partial(
+            wide, n_workers=slots, asynchronous=True, max_seconds=600
+        ),
+        "gepa threads": partial(threaded, reflection_minibatch_size=slots),
+        "gepa threads, batch 8": partial(threaded, reflection_minibatch_size=8),
+        "gepa default": peers.run_gepa,
+    }[name]
+
+
+def ours(name, slots):
+    from agentdescent import Policies, evolve
+    from benchmarks.ours import arguments
+
+    policies = Policies(aggregator=name.split()[0])
+
+    def run(world, budget, **options):
+        with tempfile.TemporaryDirectory() as folder:
+            return evolve(
+                **arguments(world) | options,
+                policies=policies,
+                asynchronous="barrier-free" in name,
+                max_calls=budget,
+                max_concurrency=slots,
+                run_dir=folder,
+            ).rendered
+
+    return run
+
+
+def async_adapter(world, latency):
+    """The world's callables as coroutines that wait on the event loop."""
+    import asyncio
+
+    from benchmarks.ours import arguments
+
+    def waiting(function):
+        async def call(text, about):
+            delay = latency * random.Random(unit(hash(text), repr(about))).lognormvariate(0, 1)
+            world.busy_seconds += delay
+            await asyncio.sleep(delay)
+            return function(text, about)
+
+        return call
+
+    return {role: waiting(arguments(world)[role]) for role in ("run", "propose_batch")}
+
+
+def trial(name, budget, slots=16, async_latency=0, options=None, **shape):
+    world, run = Server(**shape).open(slots), contestant(name, slots)
+    adapter = async_adapter(world, async_latency) if async_latency else {}
+    start, cpu = time.monotonic(), time.process_time()
+    text = run(world, budget, **adapter, **options or {})
+    seconds, cpu = time.monotonic() - start, time.process_time() - cpu
+    return {
+        "seconds": seconds,
+        "calls": world.calls,
+        "busy": world.busy_seconds / seconds / slots,
+        "cpu": (cpu - sum(world.own_cpu)) / world.calls,
+        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        "score": world.true_score(text),
+    }
+
+
+def main():
+    warnings.simplefilter("ignore")
+    print(json.dumps(trial(**json.loads(sys.argv[1]))))
