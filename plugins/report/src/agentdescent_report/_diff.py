@@ -7,7 +7,7 @@ from difflib import unified_diff
 from agentdescent import EvolutionResult
 
 
-def diff(result: EvolutionResult, context: int = 3) -> list[str]:
+def diff(result: EvolutionResult, *, context: int = 3) -> list[str]:
     """The lines of a unified diff from the seed to the result, and none if they are the same.
 
     The lines are the user's and the model's own text: escape them for where they are shown.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from agentdescent import EvolutionResult
+from agentdescent import Decision, EvolutionResult
 
 _NOT_REFUSALS = {"committed", "admitted", "population-select", "promoted"}
 
@@ -12,18 +12,19 @@ _NO_GAIN = (
     "The edits reached the gate and did not beat the current version. Try a stronger reflector, "
     "a scorer that gives feedback, more held-out tasks or a larger budget."
 )
-_TOO_LONG = "The proposals were too large. Raise max_chars, or use a strategy with smaller edits."
 _MALFORMED = (
     "The reflector's replies were not in the form that the strategy asks for. Try a stronger "
     "reflector, or the `examples` strategy, which needs none."
 )
 _REMEDIES = {
-    "below-threshold": _NO_GAIN,
-    "strict-gate": _NO_GAIN,
+    **dict.fromkeys(
+        ["below-threshold", "strict-gate", "minibatch-gate", "below-frontier"], _NO_GAIN
+    ),
     "capability-regression": "The edits hurt a guarded suite. Add tasks like that suite's to the "
     "training data, or widen its tolerance.",
     "oracle-rejected": "The audit overruled the gate. Add held-out tasks.",
-    "oversized": _TOO_LONG,
+    "oversized": "The proposals were too large. Raise max_chars, or use a strategy with smaller "
+    "edits.",
     "all-stale": "The artifact moved on before the proposals arrived. Use fewer workers, or run "
     "in rounds.",
     "cas-conflict": "Commits collided. Use fewer workers, or run in rounds.",
@@ -33,20 +34,18 @@ _REMEDIES = {
     "cut-off": "Replies ended at the token limit. Raise the model's limit on output tokens.",
     "empty": "Replies held no text. Check the model's name and its limit on output tokens.",
     "refusal": "The model declined to answer. Read an example, and reword the prompt or the task.",
-    "context-overflow": "Requests were too long for the model. Set max_chars, or shorten the tasks.",
+    "context-overflow": "Requests were too long for the model. Set max_chars, or shorten tasks.",
     "crash": "The artifact's own code crashed. Read an example, and try the seed by hand.",
+    "timeout": "The agent ran out of time. Raise its timeout, or try the seed by hand.",
     "unmeasured": "Calls failed on every attempt. Check the service, or lower max_concurrency.",
-    **dict.fromkeys(["malformed", "unmatched", "unknown-category", "too-short"], _MALFORMED),
+    **dict.fromkeys(["malformed", "unparseable", "not-json", "bad-edit", "too-short"], _MALFORMED),
+    **dict.fromkeys(["unmatched", "ambiguous", "unknown-category", "not-a-skill"], _MALFORMED),
 }
 
 
 def refusals(result: EvolutionResult) -> dict[str, int]:
     """How many candidates, proposals and replies were turned down, by kind, commonest first."""
-    counts = Counter(
-        decision.category or "unnamed"
-        for decision in result.decisions
-        if decision.version is None and decision.category not in _NOT_REFUSALS
-    )
+    counts = Counter(decision.category for decision in _refused(result))
     counts.update({cause: problem.count for cause, problem in result.problems.items()})
     return dict(counts.most_common())
 
@@ -66,3 +65,13 @@ def advice(result: EvolutionResult) -> str | None:
     kind, count = next(iter(counts.items()))
     remedy = _REMEDIES.get(kind, "The reason given with each one says more.")
     return f"The commonest refusal was {kind} ({count:,} of {sum(counts.values()):,}). {remedy}"
+
+
+def reasons(result: EvolutionResult) -> dict[str, str]:
+    """The reason given with one refusal of each kind."""
+    examples = {cause: problem.example for cause, problem in result.problems.items()}
+    return examples | {decision.category: decision.reason for decision in _refused(result)}
+
+
+def _refused(result: EvolutionResult) -> list[Decision]:
+    return [d for d in result.decisions if d.version is None and d.category not in _NOT_REFUSALS]

@@ -1,0 +1,1 @@
+"""The HTML page: what goes into it, and how it is drawn."""

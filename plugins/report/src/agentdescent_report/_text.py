@@ -1,0 +1,18 @@
+"""Values as a reader sees them, in a page or a terminal."""
+
+from __future__ import annotations
+
+import re
+
+# Control codes, the marks that reorder a line, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(value: object) -> str:
+    """A value as text, with each control code or reordering mark written as its escape."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def money(cost: float | None) -> str:
+    """A cost in dollars, or `unknown` for a model with no price."""
+    return "unknown" if cost is None else f"${cost:,.{2 if cost >= 1 or not cost else 4}f}"

@@ -1,0 +1,41 @@
+"""From a run directory to a file."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from agentdescent import ConfigError, open_run
+
+
+def write_report(
+    run_dir: str | os.PathLike[str], output: str | os.PathLike[str], *, title: str | None = None
+) -> Path:
+    """Write a run's report as one HTML file under 5 MB, with no script and no use of the network.
+
+    Args:
+        run_dir: The directory of a run, finished or not.
+        output: The file to write or replace. Its name ends in `.html` or `.htm`.
+        title: The page's heading. The default is the directory's name.
+
+    Returns:
+        The path of the file.
+
+    Raises:
+        LedgerError: The directory is missing, damaged or not a run's.
+        ConfigError: The file cannot be written.
+    """
+    run, path = open_run(run_dir), Path(output)
+    # A slip of the hand must not put a page over the prompt, the data or the ledger.
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ConfigError(f"a report is a web page, so its name must end in .html, unlike {path}")
+
+    from agentdescent_report._page.render import render  # matplotlib is slow to import
+
+    page = render(run, Path(run_dir).resolve().name if title is None else title)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(page.encode())
+    except OSError as error:
+        raise ConfigError(f"cannot write {path}: {error.strerror}") from error
+    return path
