@@ -1,1 +1,5 @@
-"""The agentdescent command."""
+"""The `agentdescent` command."""
+
+from agentdescent_cli._app import main
+
+__all__ = ["main"]

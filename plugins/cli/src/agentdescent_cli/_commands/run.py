@@ -1,0 +1,74 @@
+"""`agentdescent run`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from agentdescent import BackendError, EvolutionResult, Interrupted, evolve
+from agentdescent_cli._commands.common import (
+    FAILED,
+    INTERRUPTED,
+    PATH,
+    Failure,
+    config_argument,
+    json_option,
+)
+from agentdescent_cli._config.job import opened, run_directory
+from agentdescent_cli._config.schema import Config, load_config
+from agentdescent_cli._source import save_result, source_of
+from agentdescent_cli._terminal.outcome import as_data, print_outcome
+from agentdescent_cli._terminal.progress import watching
+from agentdescent_cli._terminal.text import Row, command, near, print_json
+
+
+@click.command()
+@config_argument
+@click.option(
+    "--run-dir", type=PATH, metavar="DIR", help="Where to store the run. [default: runs/CONFIG]"
+)
+@json_option
+def run(config: Path, run_dir: Path | None, as_json: bool) -> None:
+    """Improve the artifact, or resume its run.
+
+    Your own files are not changed: the result goes to the run directory, and `apply` copies it
+    back. Ctrl-C keeps the best so far, and the same command goes on from there.
+    """
+    run_config(load_config(config), run_dir, as_json)
+
+
+def run_config(config: Config, given_dir: Path | None, as_json: bool) -> None:
+    run_dir = run_directory(config, given_dir)
+    again = command("run", config.path, *["--run-dir", run_dir] if given_dir else [])
+    result, ending = _search(config, run_dir)
+    source = source_of(config)
+    artifact = save_result(result, source, run_dir)
+    data = as_data(result) | {"run_dir": str(run_dir), "artifact": str(artifact)}
+    rows: list[Row] = [("Best so far" if ending else "Result", near(artifact))]
+    if ending:
+        if not as_json and result.seed_reward is not None:
+            print_outcome(result, rows, finished=False)
+        if isinstance(ending, Interrupted):
+            raise Failure(f"Interrupted. To go on: {again}", INTERRUPTED, data)
+        raise Failure(f"{str(ending).rstrip('.')}. Then, to go on: {again}", FAILED, data)
+    if as_json:
+        print_json(data)
+        return
+    rows += [("Review", command("show", run_dir))]
+    if source and result.state != result.seed_state:
+        rows += [("Apply", command("apply", run_dir))]
+    print_outcome(result, rows)
+
+
+def _search(config: Config, run_dir: Path) -> tuple[EvolutionResult, BaseException | None]:
+    """The result or the best so far, and what cut the run short."""
+    with watching(config.run.get("max_calls")) as on_progress, opened(config) as job:
+        job.load_model()
+        options = job.search_options() | {"run_dir": run_dir, "on_progress": on_progress}
+        try:
+            return evolve(job.splits.train, job.actors.scorer, **options), None
+        except (BackendError, Interrupted) as ending:
+            if ending.result is None:
+                raise
+            return ending.result, ending

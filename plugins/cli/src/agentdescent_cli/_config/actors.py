@@ -1,0 +1,82 @@
+"""The tables that name who solves, who reflects and who scores."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from attrs import frozen
+
+from agentdescent import ConfigError, list_plugins, plugin_options, resolve
+from agentdescent_cli._config.schema import Config, Table
+
+_SHORT_FORMS = ("command", "function")
+
+
+@frozen
+class Actors:
+    model: Any
+    solver: Callable[..., Any]
+    reflector: Callable[..., Any] | None
+    scorer: Callable[..., Any]
+
+
+def build_actors(config: Config) -> Actors:
+    model: Any = _model("[model]", config.model) if config.model else None
+    reflector = _model("[reflector]", config.reflector) if config.reflector else model
+    if not callable(reflector):
+        if config.reflector:
+            raise ConfigError("the provider under [reflector] cannot write text; name a chat model")
+        reflector = None
+    if config.solver and config.model and model is not reflector:
+        raise ConfigError("[solver] runs the artifact, so [model] would have no use; remove one")
+    solver = _plugin(config, "solver", config.solver, model) if config.solver else model.solve
+    return Actors(model, solver, reflector, _scorer(config, reflector))
+
+
+def _model(where: str, table: Table) -> Any:
+    options = dict(table)
+    provider = options.pop("provider", "openai")
+    if not isinstance(provider, str):
+        raise ConfigError(f"{where} provider must be text, not {provider!r}")
+    if "model" in options:
+        raise ConfigError(f"{where} has no key 'model'; did you mean 'name'?")
+    if "name" in options:
+        options["model"] = options.pop("name")
+    try:
+        return resolve("model", {"name": provider, **options})
+    except ConfigError as error:  # the provider knows `name` as its option `model`
+        message = str(error).replace("'model'", "'name'")
+        raise type(error)(f"{where}: {message}") from error
+
+
+def _scorer(config: Config, reflector: Any) -> Any:
+    table = dict(config.score or {"name": "exact"})
+    if "model" in table:
+        if not isinstance(judge := table.pop("model"), dict):
+            raise ConfigError(f"[score] model must be a table like [model], not {judge!r}")
+        reflector = _model("[score] model", judge)
+    return _plugin(config, "scorer", table, reflector)
+
+
+def _plugin(config: Config, seat: str, table: Table, model: Any) -> Any:
+    spec = _spelled_out(seat, table)
+    if spec["name"] == "function" and str(config.folder) not in sys.path:
+        sys.path.insert(0, str(config.folder))
+    named = [plugin for plugin in list_plugins(seat) if plugin.name == spec["name"]]
+    if len(named) == 1 and "cwd" in plugin_options(named[0]):
+        spec["cwd"] = str(config.folder / str(spec.get("cwd", ".")))
+    return resolve(seat, spec, model=model)
+
+
+def _spelled_out(seat: str, table: Table) -> Table:
+    """A table with the name of its plugin, which a short form leaves out."""
+    name = table.get("name", next((key for key in _SHORT_FORMS if key in table), None))
+    if not isinstance(name, str):
+        where = "[score]" if seat == "scorer" else "[solver]"
+        raise ConfigError(f"{where} needs one of the keys 'name', 'command' and 'function'")
+    prefix = name.rpartition(":")[0]
+    if prefix and all(plugin.distribution != prefix for plugin in list_plugins(seat)):
+        return {**table, "name": "function", "function": name}
+    return {**table, "name": name}

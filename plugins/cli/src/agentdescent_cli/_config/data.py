@@ -1,0 +1,69 @@
+"""The [data] table: a config's rows, divided into training, held-out and test tasks."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+from agentdescent import ConfigError, Task
+from agentdescent_cli._config.schema import Config, no_such_path
+from agentdescent_data import read_tasks, split_tasks
+
+# Fixed, so that a larger budget resumes on the same split; capped, as each row is paid for often.
+_DEFAULT_SPLITS = {"test": (0.2, 300), "held_out": (0.25, 200)}
+FEWEST_ROWS = 6
+
+
+@frozen
+class Splits:
+    train: list[Task]
+    held_out: list[Task]
+    test: list[Task]
+
+
+def read_splits(config: Config) -> Splits:
+    rest = read_file(config, config.data["path"])
+    total, taken = len(rest), {}
+    for name in _DEFAULT_SPLITS:
+        if isinstance(given := config.data.get(name), str):
+            taken[name] = read_file(config, given)
+            continue
+        rows = _rows_wanted(config, name, total)
+        if rows >= len(rest):
+            raise ConfigError(
+                f"[data] {name} takes {rows:,} of the {len(rest):,} rows that are left, so none "
+                "would train; add rows, or set it lower"
+            )
+        rest, taken[name] = split_tasks(rest, rows / len(rest), config.data.get("seed", 0))
+        if rows and not taken[name]:
+            raise ConfigError(
+                f"{config.data['path']} has too few different rows to set {name} aside"
+            )
+    return Splits(rest, **taken)
+
+
+def read_file(config: Config, name: str) -> list[Task]:
+    """The tasks of any file that has the columns of [data]."""
+    if not (path := config.folder / name).exists():
+        raise no_such_path(path)
+    keys = ["input", "expected"]
+    if path.suffix.lower() == config.data["path"][-len(path.suffix) :].lower():
+        keys += ["encoding", "sheet"]  # these belong to one format
+    return read_tasks(path, **{key: config.data[key] for key in keys if key in config.data})
+
+
+def default_rows(split: str, total: int) -> int:
+    share, most = _DEFAULT_SPLITS[split]
+    return max(1, min(most, round(share * total)))
+
+
+def _rows_wanted(config: Config, split: str, total: int) -> int:
+    given = config.data.get(split, config.run.get(f"{split}_frac"))
+    if given is None:
+        return default_rows(split, total)
+    if isinstance(given, float) and 0 < given < 1:
+        return max(1, round(given * total))
+    if isinstance(given, int) and given >= (0 if split == "test" else 1):
+        return given
+    raise ConfigError(
+        f"[data] {split} must be a file, a number of rows or a share between 0 and 1, not {given!r}"
+    )
