@@ -134,3 +134,10 @@ def test_a_straggler_past_its_timeout_frees_its_slot(asynchronous):
     release.set()
     assert result.final_reward == 1
     assert run.calls.count(run.calls[2]) == 2
+
+
+def test_progress_names_the_error_that_a_call_is_waiting_out():
+    run = Counted(quiz.solve, raising(TransientError("overloaded", 0.5), lambda count: count == 1))
+    seen = []
+    evolve(**options(run=run, on_progress=seen.append))
+    assert "overloaded" in {progress.retrying for progress in seen}

@@ -157,3 +157,20 @@ def test_any_text_that_a_model_returns_is_stored(tmp_path):
     given = options(propose=lambda *_: text, strategy=SingleSlot(), run_dir=tmp_path)
     evolve(**given, rounds=1)
     assert open_run(tmp_path).result.rendered == evolve(**given, rounds=2).rendered == text
+
+
+def test_progress_says_that_an_interrupted_run_is_stopping():
+    stopping = threading.Event()
+
+    def before(count):
+        if count == 20:
+            os.kill(os.getpid(), signal.SIGINT)
+            stopping.wait(20)
+
+    def on_progress(progress):
+        if progress.phase == "stopping":
+            stopping.set()
+
+    with pytest.raises(Interrupted):
+        evolve(**options(run=Counted(quiz.solve, before), on_progress=on_progress))
+    assert stopping.is_set()

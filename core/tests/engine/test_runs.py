@@ -5,6 +5,7 @@ import math
 import pytest
 
 from agentdescent import (
+    Aggregator,
     ConfigError,
     ContractError,
     Policies,
@@ -185,3 +186,20 @@ def test_evaluate_scores_an_artifact_as_it_stands():
 def test_evaluate_refuses_an_option_of_the_search():
     with pytest.raises(ConfigError, match="no use for rounds"):
         evaluate(questions(6), quiz.reward, run=quiz.solve, rounds=3)
+
+
+def test_a_reflector_that_nothing_asks_is_reported():
+    reflector = Counted(lambda prompt: "Mind topic-1.")
+    (warning,) = evolve(**options(reflector=reflector)).warnings
+    assert "reflector was never asked" in warning
+    assert not reflector.calls
+    assert not evolve(**options(propose=None, reflector=reflector)).warnings
+
+
+def test_an_optimizers_warning_shows_in_the_plan_and_in_the_result():
+    class Wary(Aggregator):
+        def attach(self, run):
+            run.warn("too few tasks for this method")
+
+    given = options(aggregator_factory=Wary)
+    assert plan(**given).warnings == evolve(**given).warnings == ["too few tasks for this method"]

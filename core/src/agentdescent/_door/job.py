@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Executor, Future
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -137,7 +138,8 @@ class Attempt:
             return self.job.replies[key]
         try:
             self._book(at_most, pace)
-            reply = self._settling(send)
+            with self._settling():
+                reply = send()
         except (TransientError, BackendError, ConfigError, LedgerError, SearchEnded) as error:
             self.error = self.error or error  # it stands even if the caller's code catches it
             raise
@@ -166,12 +168,8 @@ class Attempt:
             self.waiting_on.cancel()
 
     async def _invoke_callee(self, callee: Callee) -> Any:
-        try:
+        with self._settling():
             output = await self.invoke(callee, *self.job.arguments)
-        except BaseException as error:
-            self._settle(answered=isinstance(error, UnusableReply))
-            raise
-        self._settle(answered=True)
         if self.error:
             raise self.error
         return output
@@ -192,14 +190,14 @@ class Attempt:
         self._services.journal.flush()
         self.deadline = timeout and time.monotonic() + timeout
 
-    def _settling(self, send: Callable[[], Any]) -> Any:
+    @contextmanager
+    def _settling(self) -> Iterator[None]:
         try:
-            reply = send()
+            yield
         except BaseException as error:
             self._settle(answered=isinstance(error, UnusableReply))
             raise
         self._settle(answered=True)
-        return reply
 
     def _settle(self, answered: bool) -> None:
         try:

@@ -172,6 +172,11 @@ class _Session:
         warnings = [*blueprint.warnings, *door.warnings, *[_DIVERGED] * bool(door.journal.restarts)]
         if quotes:
             warnings.append(f"{len(quotes)} edits quote a training task, and may only memorize it")
+        usage = door.account.usage()
+        asked = usage.keys() & {"reflector", "policy"}
+        if search.run.has_proposer and search.run.has_reflector and chronicle.rounds and not asked:
+            source = "strategy's own" if blueprint.free_propose else "given"
+            warnings.append(f"the reflector was never asked: the {source} proposer wrote the edits")
         if search.seed_reward is None and door.halted in (None, "max_seconds"):
             warnings.append(f"{stop_reason} ran out before the seed was scored; raise it")
         return EvolutionResult(
@@ -182,7 +187,7 @@ class _Session:
             seed_reward=search.seed_reward,
             final_reward=search.reward,
             stop_reason=stop_reason,
-            usage=door.account.usage(),
+            usage=usage,
             seconds=door.seconds,
             fusion_trials=list(getattr(getattr(search.aggregator, "fusion", None), "trials", [])),
             explanation=search.run.explanation,
