@@ -6,6 +6,7 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from agentdescent._contracts.decisions import (
@@ -22,7 +23,7 @@ from agentdescent._contracts.seats import install_policy
 from agentdescent._pipeline.audit import Audit
 from agentdescent._pipeline.gate import decide, measure
 from agentdescent._pipeline.inbox import Inbox
-from agentdescent._pipeline.trust_region import TrustRegion
+from agentdescent._pipeline.trust_region import region_of
 from agentdescent._pipeline.verifier import Verifier
 from agentdescent._plugins.policies import pair_fusion_with_conflict
 from agentdescent._plugins.resolve import choose, resolve
@@ -67,9 +68,7 @@ class Aggregator:
         self.fusion = installed("fusion", fusion)
         self.acceptance = installed("acceptance", acceptance)
         self.promotion = installed("promotion", promotion)
-        self._region = config.trust_region_policy or TrustRegion(
-            config.trust_region_ops, config.trust_region_chars
-        )
+        self._region = region_of(config)
         self._inbox = Inbox(config)
         self._priors: defaultdict[str, BetaPosterior] = defaultdict(BetaPosterior)
 
@@ -114,7 +113,7 @@ class Aggregator:
         if not kept:
             return "all-conflicting", "the conflict policy kept no diff"
         diff, candidate, report.fused = self.fusion.select(head, [card.diff for card in kept])
-        decision = self._accept(head, candidate, kept, diff)
+        decision = self._accept(head, _validated(candidate), kept, diff)
         report.prob_improve = decision.p_improve
         if not decision.accept:
             return decision.category, decision.detail
@@ -151,8 +150,6 @@ class Aggregator:
     def _accept(
         self, head: Any, candidate: Any, cards: Sequence[EvidenceCard], diff: Diff
     ) -> AcceptDecision:
-        if hasattr(candidate, "validate"):
-            candidate.validate()
         prior = self._priors[head.id]
         ctx = measure(self.ledger, self.verifier, head, candidate, cards, diff, prior)
         gain = ctx.rate(ctx.cand_counts) - ctx.rate(ctx.base_counts)
@@ -176,14 +173,20 @@ class Aggregator:
 
     def _commit(self, head: Any, candidate: Any, diff: Diff, message: str) -> int | None:
         for attempt in range(self.config.cas_attempts):
-            try:
+            if attempt:
+                time.sleep(random.Random().uniform(0, self.config.cas_backoff) * 2 ** (attempt - 1))
+                head = self._head(head.id)
+                candidate = _validated(head.apply(diff))
+            with suppress(CASConflict):
                 base = {head.id: head.version}
                 return self.ledger.commit(candidate, base, Ledger.DEV, message)[1]
-            except CASConflict:
-                time.sleep(random.Random().uniform(0, self.config.cas_backoff) * 2**attempt)
-                head = self._head(head.id)
-                candidate = head.apply(diff)
         return None
+
+
+def _validated(candidate: Any) -> Any:
+    if hasattr(candidate, "validate"):
+        candidate.validate()
+    return candidate
 
 
 def _age(head: Any, card: EvidenceCard) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from numbers import Real
 from statistics import fmean
 from typing import Any
 
@@ -60,11 +61,22 @@ def decide(gate: AcceptancePolicy, ctx: MergeContext) -> AcceptDecision:
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise ContractError(f"the gate {origin(gate)} raised {cause}") from error
-    if not isinstance(decision, AcceptDecision) or decision.accept not in (True, False):
+    if not _well_formed(decision):
         raise ContractError(f"the gate {origin(gate)} returned {decision!r}, not an AcceptDecision")
     rates = f"held-out {ctx.rate(ctx.base_counts):.3f} -> {ctx.rate(ctx.cand_counts):.3f}"
-    category = "committed" if decision.accept else decision.category or "below-threshold"
+    # A wrapper that turns down its inner gate's verdict may leave that verdict's category on it.
+    refusal = "" if decision.category == "committed" else decision.category
+    category = "committed" if decision.accept else refusal or "below-threshold"
     return evolve(decision, category=category, detail=decision.detail or rates)
+
+
+def _well_formed(decision: Any) -> bool:
+    return (
+        isinstance(decision, AcceptDecision)
+        and decision.accept in (True, False)
+        and all(isinstance(text or "", str) for text in (decision.category, decision.detail))
+        and isinstance(decision.p_improve, Real)
+    )
 
 
 def _counts(scores: Sequence[float]) -> Counts:

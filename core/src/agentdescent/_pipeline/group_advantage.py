@@ -5,11 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable
 
+from agentdescent._contracts.errors import ConfigError
+
 
 class GroupAdvantage:
     """Standardises each reward against its group so far."""
 
     def __init__(self, min_group: int = 4, max_groups: int = 4096) -> None:
+        if min_group < 1 or max_groups < 1:
+            raise ConfigError("min_group and max_groups must be at least 1")
         self.min_group = min_group
         self.max_groups = max_groups
         self._groups: dict[Hashable, tuple[int, float, float]] = {}

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
+from typing import Any
 
 from attrs import astuple, frozen
 
+from agentdescent._contracts.decisions import AggregatorConfig
 from agentdescent._contracts.edits import Diff
-from agentdescent._contracts.errors import ConfigError
+from agentdescent._contracts.errors import ConfigError, SeatConflictError
 
 
 @frozen
@@ -16,6 +18,10 @@ class TrustRegion:
 
     ops: int
     chars: int
+
+    def __attrs_post_init__(self) -> None:
+        if not (self.ops >= 1 and self.chars >= 1):
+            raise ConfigError(f"{self} would admit no diff; both limits must be at least 1")
 
     def admits(self, diff: Diff) -> bool:
         sizes = (len(str(value)) for value in diff.ops.values() if value is not None)
@@ -40,14 +46,29 @@ class AdaptiveTrustRegion:
     ) -> None:
         if window < 1 or widen <= 1 or not 0 < tighten < 1:
             raise ConfigError("a trust region needs window >= 1, widen > 1 and 0 < tighten < 1")
+        if not 0 <= accept_rate_to_widen <= 1:
+            raise ConfigError(f"accept_rate_to_widen is a share, not {accept_rate_to_widen}")
         self.current, self.minimum, self.maximum = (
             limits if isinstance(limits, TrustRegion) else TrustRegion(*limits)
             for limits in (initial, minimum, maximum)
         )
+        if self.minimum.ops > self.maximum.ops or self.minimum.chars > self.maximum.chars:
+            raise ConfigError(f"the minimum, {self.minimum}, exceeds the maximum, {self.maximum}")
         self.widen, self.tighten = widen, tighten
         self.accept_rate_to_widen = accept_rate_to_widen
         self.history = [self.current]
         self._recent: deque[str] = deque(maxlen=window)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The options as given, so that a run is not resumed under other ones."""
+        return {
+            "limits": [astuple(region) for region in (self.history[0], self.minimum, self.maximum)],
+            "window": self._recent.maxlen,
+            "widen": self.widen,
+            "tighten": self.tighten,
+            "accept_rate_to_widen": self.accept_rate_to_widen,
+        }
 
     def admits(self, diff: Diff) -> bool:
         return self.current.admits(diff)
@@ -75,3 +96,21 @@ class AdaptiveTrustRegion:
             self.current = region
             self.history.append(region)
             self._recent.clear()
+
+
+def region_of(config: AggregatorConfig) -> Any:
+    """The config's `trust_region_policy`, or else its two fixed limits."""
+    policy, usual = config.trust_region_policy, AggregatorConfig()
+    fixed = TrustRegion(config.trust_region_ops, config.trust_region_chars)
+    if policy is None:
+        return fixed
+    if isinstance(policy, type) or not hasattr(policy, "admits"):
+        raise ConfigError(
+            f"trust_region_policy must be a TrustRegion or an AdaptiveTrustRegion, not {policy!r}"
+        )
+    if fixed != TrustRegion(usual.trust_region_ops, usual.trust_region_chars):
+        raise SeatConflictError(
+            "trust_region_policy would override trust_region_ops and trust_region_chars; "
+            "set the policy or the limits"
+        )
+    return policy

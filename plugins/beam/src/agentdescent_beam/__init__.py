@@ -10,8 +10,8 @@ class Beam(BaseSelection):
     """Takes the `k` best candidates in turn, one further each round. The unscored come first."""
 
     def __init__(self, k: int = 1) -> None:
-        if k < 1:
-            raise ConfigError(f"k must be at least 1, not {k}")
+        if not isinstance(k, int) or k < 1:
+            raise ConfigError(f"k must be a whole number of at least 1, not {k!r}")
         self.k = k
 
     def pick(self, ctx: SelectionContext, n: int) -> list[Candidate]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from attrs import Factory, frozen
 
-from agentdescent import AcceptDecision, ConfigError, ContractError, MergeContext, Verifier
-from agentdescent_capability_guard._suite import CapabilitySuite, as_suite
+from agentdescent import AcceptDecision, ConfigError, ContractError, MergeContext, Task, Verifier
+from agentdescent_capability_guard._suite import CapabilitySuite, as_suite, summary
 from agentdescent_default_acceptance import GateWrapper
 
 _ROUNDING = 1e-9  # 0.8 - 0.1 is above 0.7 in floating point
@@ -50,20 +50,17 @@ class CapabilityGuard(GateWrapper):
     @property
     def identity(self) -> dict[str, Any]:
         """The suites in brief, so that a run is not resumed under other ones."""
-        return {
-            suite.name: {
-                "tasks": len(suite.tasks),
-                "floor": suite.floor,
-                "tolerance": suite.tolerance,
-            }
-            for suite in self.suites
-        }
+        return {"suites": {suite.name: summary(suite) for suite in self.suites}}
 
     @property
     def extra_rollouts(self) -> int:
         return super().extra_rollouts + 2 * sum(len(suite.tasks) for suite in self.suites)
 
     def bind(self, verifier: Verifier) -> None:
+        if any(isinstance(task, Task) for task in getattr(verifier, "held_out", ())):
+            for suite in self.suites:
+                if odd := [task for task in suite.tasks if not isinstance(task, Task)]:
+                    raise ConfigError(f"suite {suite.name!r} must hold Tasks, not {odd[0]!r}")
         super().bind(verifier)
         self.verifier = verifier
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import zlib
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -21,6 +23,8 @@ class CapabilitySuite:
     tolerance: float = 0.02
 
     def __attrs_post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise ConfigError(f"a suite's name must be text, not {self.name!r}")
         if isinstance(self.tasks, str) or not isinstance(self.tasks, Sequence) or not self.tasks:
             raise ConfigError(f"suite {self.name!r} needs a list of tasks, not {self.tasks!r}")
         for option in ("floor", "tolerance"):
@@ -29,6 +33,18 @@ class CapabilitySuite:
                 raise ConfigError(
                     f"{option} of suite {self.name!r} must be a number from 0 to 1, not {value!r}"
                 )
+
+
+def summary(suite: CapabilitySuite) -> dict[str, Any]:
+    """A suite as a few values, the same in every process, which change if its tasks do."""
+    rows = [[t.prompt, t.expected, dict(t.meta)] for t in suite.tasks if isinstance(t, Task)]
+    text = json.dumps(rows, skipkeys=True, default=lambda value: type(value).__name__)
+    return {
+        "tasks": len(suite.tasks),
+        "checksum": f"{zlib.crc32(text.encode()):08x}",
+        "floor": suite.floor,
+        "tolerance": suite.tolerance,
+    }
 
 
 def as_suite(spec: Any) -> CapabilitySuite:

@@ -35,8 +35,8 @@ class ParetoFrontier(BaseSelection):
     ) -> None:
         if mode not in get_args(_Mode):
             raise ConfigError(f"there is no mode {mode!r}; {nearest_choice(mode, get_args(_Mode))}")
-        if k < 1:
-            raise ConfigError(f"k must be at least 1, not {k}")
+        if not isinstance(k, int) or k < 1:
+            raise ConfigError(f"k must be a whole number of at least 1, not {k!r}")
         if k != _DEFAULT_K and mode != "topk_aggregate":
             raise ConfigError(f"mode {mode!r} would ignore k; use 'topk_aggregate' or remove k")
         self.mode, self.k, self.seed, self.rng = mode, k, seed, rng

@@ -18,6 +18,7 @@ from agentdescent import (
     MergeReport,
     Run,
     SelectionContext,
+    SelectionPolicy,
     Verifier,
     install_policy,
     nearest_choice,
@@ -65,6 +66,8 @@ class PopulationAggregator(Aggregator):
             hint = nearest_choice(artifact_id, known)
             raise ConfigError(f"the ledger holds no artifact {artifact_id!r}; {hint}")
         policy = SingleHead() if selection is None else resolve("selection", selection)
+        if isinstance(policy, type) or not isinstance(policy, SelectionPolicy):
+            raise ConfigError(f"selection must be a name, a table or an instance, not {policy!r}")
         self.selection = install_policy(policy, verifier, config)
         self.artifact_id = artifact_id
         self._archives: defaultdict[str, Heads] = defaultdict(lambda: Heads(verifier))
@@ -129,6 +132,13 @@ class PopulationAggregator(Aggregator):
         )
 
 
+class _Factory(partial[PopulationAggregator]):
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The policies carried, so that a result shows them and a resumed run must match."""
+        return {name: value for name, value in self.keywords.items() if value is not None}
+
+
 def population_factory(
     selection: Any,
     artifact_id: str,
@@ -139,7 +149,7 @@ def population_factory(
     promotion: Any = None,
 ) -> Callable[..., PopulationAggregator]:
     """An `aggregator_factory` that carries these policies, so leave them out of `Policies`."""
-    return partial(
+    return _Factory(
         PopulationAggregator,
         selection=selection,
         artifact_id=artifact_id,

@@ -58,6 +58,15 @@ class ReflectiveFusion(DefaultFusion):
         self.max_proposals = max_proposals
         self.validate = validate
 
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The options, and the model's own identity, so that a run is not resumed under others."""
+        return {
+            "model": getattr(self.complete, "identity", None),
+            "max_chars": self.max_chars,
+            "max_proposals": self.max_proposals,
+        }
+
     def bind(self, verifier: Verifier) -> None:
         strategy = getattr(verifier, "strategy", None)
         kind = getattr(strategy, "kind", "prose")

@@ -29,8 +29,8 @@ class DifficultyWeighted:
     """
 
     def __init__(self, c: float = 0.2, pass_threshold: float = 0.999) -> None:
-        if c < 0:
-            raise ConfigError(f"c must be at least 0, not {c}")
+        if not 0 <= c < math.inf:
+            raise ConfigError(f"c must be finite and at least 0, not {c}")
         if not 0 <= pass_threshold <= 1:
             raise ConfigError(f"pass_threshold must be from 0 to 1, not {pass_threshold}")
         self.c = c
