@@ -54,7 +54,9 @@ def test_guesses_cost_few_calls_under_a_policy_that_it_cannot_foresee():
         run = Counted(lambda rendered, task: "wrong", before=lambda count: time.sleep(0.001))
         evolve(
             **options(run=run, tasks=questions(160), held_out=questions(30, "held-out")),
-            **{"policies": Policies(fusion=LastOnly()), "asynchronous": asynchronous, "rounds": 30},
+            policies=Policies(fusion=LastOnly()),
+            asynchronous=asynchronous,
+            rounds=30,
         )
         return sum(task.id.startswith("held-out") for _, task in run.calls)
 

@@ -21,7 +21,7 @@ class ParetoAggregator(Port):
     Args:
         minibatch_size: The training tasks that one reflection sees, and that its child must win.
         use_merge: Also unite candidates that improved different components.
-        max_merge_invocations: The most merges that may be admitted.
+        max_merge_invocations: Once this many merges are admitted, no further one falls due.
     """
 
     default_strategy = InstructionSlot
@@ -34,15 +34,17 @@ class ParetoAggregator(Port):
     _batches: list[list[Task]] = field(init=False, factory=list)
     _cursors: dict[int, int] = field(init=False, factory=dict)
     _merger: Merger = field(init=False, factory=Merger)
-    _merge_due: bool = field(init=False, default=False)
+    _merges_due: int = field(init=False, default=0)
+    _just_admitted: bool = field(init=False, default=False)
 
     def attach(self, run: Run) -> None:
         super().attach(run)
         self.refuse_unless(self.use_merge, "use_merge", "max_merge_invocations")
         if self.use_merge and len(run.held_out) < SUBSAMPLE:
             raise ConfigError(f"use_merge needs at least {SUBSAMPLE} held-out tasks")
-        if self.use_merge and self.prompts_for(InstructionSlot) and len(run.seed.state) < 2:
-            run.count("nothing-to-merge", "use_merge needs an artifact of several instructions")
+        one_text = isinstance(run.seed.strategy, InstructionSlot) and len(run.seed.state) < 2
+        if self.use_merge and one_text:
+            run.warn("use_merge has no effect on one instruction; it unites changes to several")
 
     def parent(self) -> Member:
         return self.pool.select(ParetoFrontier(mode="win_frequency", rng=self.rng))
@@ -55,7 +57,7 @@ class ParetoAggregator(Port):
         return super().admit_card(parent, child, card)
 
     async def iterate(self) -> None:
-        due, self._merge_due = self._merge_due, False
+        due, self._just_admitted = self._just_admitted and self._merges_due, False
         if due and (merge := self._merger.find(self.pool, self._survivors(), self.rng)):
             await self._try_merge(merge)
         else:
@@ -78,7 +80,8 @@ class ParetoAggregator(Port):
         await self.offer(parent, child)
         self._inherit_cursor(self.pool[-1])
         merges = sum(len(member.parents) > 1 for member in self.pool)
-        self._merge_due = self.use_merge and merges < self.max_merge_invocations
+        self._merges_due += self.use_merge and merges < self.max_merge_invocations
+        self._just_admitted = True
 
     async def _reflect(self, parent: Member, rollouts: Sequence[Rollout]) -> Artifact | None:
         artifact = parent.artifact
@@ -103,6 +106,7 @@ class ParetoAggregator(Port):
         )
         if admitted := total >= bar:
             self._inherit_cursor(self.pool.add(child, await self.run.scores(child), *parents))
+            self._merges_due -= 1
         self.record(merge.first.artifact, child, AcceptDecision(admitted, "merge-gate", detail))
 
     def _inherit_cursor(self, child: Member) -> None:

@@ -27,11 +27,13 @@ class AnthropicModel(ChatModel):
     _home = "https://api.anthropic.com"
     _required_cap = 4096
 
-    def _connect(self, key: str) -> tuple[Any, Any]:
+    def _connect(self) -> tuple[Any, Any]:
         import anthropic
 
         root = self._endpoint.url.removesuffix("/v1")  # this SDK adds it
-        client = anthropic.Anthropic(api_key=key, base_url=root, max_retries=0)
+        client = anthropic.Anthropic(
+            base_url=root, open_telemetry=False, **self._client_options(anthropic)
+        )
         return anthropic, client.messages.with_raw_response.create
 
     def _arguments(self, turns: Turns) -> Json:

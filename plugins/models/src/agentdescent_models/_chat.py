@@ -79,7 +79,7 @@ class ChatModel(ABC):
         self._pacer = Pacer(requests_per_minute, tokens_per_minute)
         self._refused: set[str] = set()
         self._reached = self._understood = False
-        self._sdk, self._create = self._connect(self._endpoint.key or "none")
+        self._sdk, self._create = self._connect()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r}, base_url={self._endpoint.url!r})"
@@ -125,7 +125,7 @@ class ChatModel(ABC):
                 return answer
 
     @abstractmethod
-    def _connect(self, key: str) -> tuple[Any, Callable[..., Any]]:
+    def _connect(self) -> tuple[Any, Callable[..., Any]]:
         """The SDK's module, and its function that sends a request and gives the raw response."""
 
     @abstractmethod
@@ -136,6 +136,11 @@ class ChatModel(ABC):
 
     @abstractmethod
     def _reply(self, data: Json) -> Reply: ...
+
+    def _client_options(self, sdk: Any) -> Json:
+        # A redirect would be a request that nobody counted, and could take the key elsewhere.
+        http = sdk.DefaultHttpxClient(follow_redirects=False)
+        return {"api_key": self._endpoint.key or "none", "max_retries": 0, "http_client": http}
 
     def _optional(self) -> set[str]:
         """The parameters that a request can be sent again without, if the server refuses them."""
@@ -158,16 +163,15 @@ class ChatModel(ABC):
         status = _status(response.status_code, body)
         if status < 300:
             return self._answer(body)
-        if status in (400, 422):
-            said = excerpt(body, self._endpoint)
-            fault = fault_of(status, response.headers, body, self.model, self._endpoint)
-            named = {name for name in optional & {*arguments, *extras} if name in said}
-            if named and isinstance(fault, BackendError):
-                if "temperature" in named - self._refused:
-                    warnings.warn(f"{self.model} takes no temperature; none is sent", stacklevel=1)
-                self._refused |= named
-                return None
-        raise fault_of(status, response.headers, body, self.model, self._endpoint)
+        fault = fault_of(status, response.headers, body, self.model, self._endpoint)
+        said = json.dumps(body)
+        named = {name for name in optional & {*arguments, *extras} if name in said}
+        if not (named and status in (400, 422) and isinstance(fault, BackendError)):
+            raise fault
+        if "temperature" in named - self._refused:
+            warnings.warn(f"{self.model} takes no temperature; none is sent", stacklevel=1)
+        self._refused |= named
+        return None
 
     def _post(self, arguments: Json, extras: Json) -> Any:
         """The response, or the error to raise: raised here, it would carry the key as context."""

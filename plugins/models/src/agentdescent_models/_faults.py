@@ -16,7 +16,10 @@ from agentdescent_models._endpoint import Endpoint
 
 _LONGEST_WAIT = 900.0
 _LONGEST_MESSAGE = 400
-_NO_CREDIT = re.compile(r"insufficient_quota|billing_error|billing_not_active|credit balance", re.I)
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|billing_(error|not_active)|credit balance|(spend|usage)_limit_exceeded",
+    re.I,
+)
 _TOO_LONG = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input|string) (is )?too long"
     r"|request[ _]too[ _]large|maximum model length|exceeds the maximum number of tokens",
@@ -30,8 +33,11 @@ def fault_of(
 ) -> AgentDescentError:
     said = f"{endpoint.url} answered {status} for {model!r}: {excerpt(body, endpoint)}"
     whole = json.dumps(body)
+    if status < 400:
+        moved = endpoint.without_key(headers.get("location", "another address"))
+        return BackendError(f"{endpoint.url} redirects to {moved}. Check base_url")
     if status == 402 or _NO_CREDIT.search(whole):
-        return BackendError(f"{said}. The account is out of credit; add some, and run again")
+        return BackendError(f"{said}. The account is out of credit, or at its spending limit")
     if status in (401, 403):
         advice = "Check the key in" if endpoint.key else "No key was sent; set"
         return BackendError(f"{said}. {advice} {endpoint.key_variable}")
@@ -63,9 +69,10 @@ def excerpt(body: Any, endpoint: Endpoint) -> str:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The wait that was asked for. A 0 is often rounded down, so it is left to the backoff."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         with suppress(ValueError):
-            if 0 <= (seconds := float(headers.get(name, "")) * unit) < math.inf:
+            if 0 < (seconds := float(headers.get(name, "")) * unit) < math.inf:
                 return seconds
     with suppress(ValueError, OverflowError):
         date = parsedate_tz(headers.get("retry-after", ""))

@@ -20,10 +20,10 @@ class OpenAIModel(ChatModel):
     _provider = "openai"
     _home = "https://api.openai.com/v1"
 
-    def _connect(self, key: str) -> tuple[Any, Any]:
+    def _connect(self) -> tuple[Any, Any]:
         import openai
 
-        client = openai.OpenAI(api_key=key, base_url=self._endpoint.url, max_retries=0)
+        client = openai.OpenAI(base_url=self._endpoint.url, **self._client_options(openai))
         return openai, client.chat.completions.with_raw_response.create
 
     def _arguments(self, turns: Turns) -> Json:

@@ -18,6 +18,7 @@ from agentdescent import (
     Ledger,
     MergeContext,
     MergeReport,
+    ProposalRefused,
     Rollout,
     Run,
     Verifier,
@@ -61,6 +62,7 @@ class Port(ABC):
     iteration: int = field(init=False, default=0)
     _inbox: deque[EvidenceCard] = field(init=False, factory=deque)
     _reports: list[MergeReport] = field(init=False, factory=list)
+    _past_heads: dict[int, Artifact] = field(init=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:
         gate = resolve("acceptance", "default" if self.acceptance is None else self.acceptance)
@@ -121,7 +123,14 @@ class Port(ABC):
     def choose_parent(self) -> Member:
         """Apply the parent rule, and make that exact state the head."""
         parent = self.parent()
-        self.move_head(parent.artifact, f"parent: candidate {parent.index}")
+        name, reason = parent.artifact.id, f"parent: candidate {parent.index} ({parent.mean:.3f})"
+        before, after = self._head(name).version, self.move_head(parent.artifact, reason)
+        if after != before and hasattr(self, "run"):  # so the head is not taken for the best so far
+            self._reports.append(
+                MergeReport(
+                    name, committed_version=after, reason=reason, category="population-select"
+                )
+            )
         return parent
 
     async def propose(self, parent: Artifact, rollouts: Sequence[Rollout]) -> Artifact | None:
@@ -199,9 +208,16 @@ class Port(ABC):
                     MergeReport(target, considered=1, reason=reason, category="unknown-artifact")
                 )
                 continue
-            parent = self.pool.find(head) or self.pool.add(head, self.verifier.scores(head))
-            child = head.apply(card.diff)
-            self.record(head, child, self.admit_card(parent, child, card))
+            self._past_heads[head.version] = head
+            base = self._past_heads.get(card.base_version.get(target, head.version), head)
+            parent = self.pool.find(base) or self.pool.add(base, self.verifier.scores(base))
+            child = base.apply(card.diff)
+            try:
+                child.validate()
+            except ProposalRefused as refusal:
+                self.record(base, child, AcceptDecision(False, refusal.cause, refusal.detail))
+            else:
+                self.record(base, child, self.admit_card(parent, child, card))
         if self.pool:
             self.choose_parent()
 

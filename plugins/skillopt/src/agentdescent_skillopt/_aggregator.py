@@ -63,7 +63,10 @@ class StrictGateAggregator(Port):
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        if self.min_lr > self.max_lr and self.schedule in ("cosine", "linear"):
+        falls = self.schedule in ("cosine", "linear")
+        self.refuse_unless(falls, "a cosine or linear schedule", "min_lr")
+        self.refuse_unless(self.schedule != "autonomous", "a schedule that limits edits", "max_lr")
+        if falls and self.min_lr > self.max_lr:
             raise ConfigError(f"min_lr ({self.min_lr}) is above max_lr ({self.max_lr})")
         if self.epochs and self.iterations:
             raise ConfigError("epochs and iterations both set the length of the search; keep one")
@@ -123,8 +126,9 @@ class StrictGateAggregator(Port):
         """Nobody ranks these edits and the first are kept, so none is bought past the budget."""
         cards: list[EvidenceCard] = []
         while failures and (wanted := budget - len(cards)) > 0:
-            cards += await self.run.propose(parent.artifact, failures[:wanted])
-            del failures[:wanted]
+            shown = wanted if self.run.has_proposer else self.run.proposal_batch
+            cards += await self.run.propose(parent.artifact, failures[:shown])
+            del failures[:shown]
         if cards:
             self._steps += 1
         if child := combine(parent.artifact, cards[:budget], self.run.count):

@@ -1,0 +1,162 @@
+"""A command as a solver, and as a scorer."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from attrs import asdict, field, frozen
+from attrs.validators import gt, in_
+
+from agentdescent import (
+    BackendError,
+    ConfigError,
+    ContractError,
+    Score,
+    Task,
+    TransientError,
+    UnusableReply,
+)
+from agentdescent_command._child import Child
+from agentdescent_files import RenderedFiles, write_directory
+
+TRY_AGAIN = 75  # EX_TEMPFAIL
+CANNOT_GO_ON = 78  # EX_CONFIG
+_FEEDBACK_TAIL = 4000
+
+
+def _argument_list(command: Sequence[str]) -> tuple[str, ...]:
+    words = command if isinstance(command, list | tuple) else ()
+    if not words or not all(isinstance(word, str | os.PathLike) for word in words):
+        raise ConfigError(
+            f'command must be a list of arguments, such as ["node", "agent.js"], not {command!r}'
+        )
+    return tuple(map(os.fspath, words))
+
+
+@frozen
+class _Command:
+    command: Sequence[str] = field(converter=_argument_list)
+    cwd: str | os.PathLike[str] | None = None
+    timeout: float = field(default=300, validator=gt(0))
+    max_output: int = field(default=10_000_000, validator=gt(0))
+
+    def __attrs_post_init__(self) -> None:
+        folder, program = Path(self.cwd or ".").absolute(), self.command[0]
+        if not folder.is_dir():
+            raise ConfigError(f"cwd {folder} is not a directory")
+        if "{artifact}" in program:
+            return
+        if not shutil.which(folder / program if "/" in program else program):
+            where = f"from {folder}" if "/" in program else "on PATH"
+            raise ConfigError(f"the command {program!r} is missing or not executable {where}")
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a resumed run must share with the first: every option but the folder."""
+        return asdict(self, filter=lambda option, _: option.name != "cwd")
+
+    def _run(self, argv: Sequence[str], data: str) -> tuple[int, str, str]:
+        """The exit status, the output and the log."""
+        try:
+            child = Child(argv, timeout=self.timeout, max_output=self.max_output, cwd=self.cwd)
+        except OSError as error:
+            if "{artifact}" in self.command[0]:  # an edit broke it
+                raise UnusableReply("crash", f"{self.command[0]}: {error.strerror}") from error
+            raise BackendError(f"cannot start {argv[0]!r}: {error.strerror}") from error
+        with child:
+            status, output = child.finish(data.encode(errors="replace"))
+        if status in (TRY_AGAIN, CANNOT_GO_ON):
+            failure = TransientError if status == TRY_AGAIN else BackendError
+            raise failure(self._exit(status, child.log))
+        return status, output.removesuffix("\n"), child.log
+
+    def _exit(self, status: int, log: str) -> str:
+        return f"{self.command[0]} exited with status {status}\n{log}".strip()
+
+
+@frozen
+class CommandSolver(_Command):
+    """Runs `command`, an argument list, in `cwd` for each task. What it prints is the answer.
+
+    `{artifact}` in an argument becomes the path of a fresh copy of the artifact: a directory
+    under `files`, and otherwise a text file. With `stdin="json"` the command reads one object
+    of `id`, `prompt`, `meta`, `artifact` (the text) and `path`; with `"prompt"`, the prompt alone.
+    A command that fails, passes `timeout` seconds or prints over `max_output` bytes scores 0.
+    """
+
+    stdin: Literal["json", "prompt"] = field(default="json", validator=in_(("json", "prompt")))
+
+    def __attrs_post_init__(self) -> None:
+        super().__attrs_post_init__()
+        if self.stdin == "prompt" and not any("{artifact}" in word for word in self.command):
+            raise ConfigError('with stdin = "prompt", an argument must hold {artifact}')
+
+    def __call__(self, rendered: str, task: Task) -> str:
+        with tempfile.TemporaryDirectory(prefix="agentdescent-") as scratch:
+            path = str(_write_artifact(rendered, Path(scratch)))
+            request = _json(task, artifact=str(rendered), path=path)
+            argv = [word.replace("{artifact}", path) for word in self.command]
+            status, output, log = self._run(argv, request if self.stdin == "json" else task.prompt)
+        if status:
+            raise UnusableReply("crash", self._exit(status, log.replace(path, "{artifact}")))
+        return output
+
+
+@frozen
+class CommandScorer(_Command):
+    """Runs `command`, an argument list, in `cwd` to score each answer.
+
+    It reads one JSON object of `id`, `prompt`, `meta`, `expected` and `output`. With
+    `by="output"` it prints a number or `{"score": number, "feedback": text}`, and any failure
+    ends the run. With `by="status"`, as for a test suite, exit status 0 scores 1; any other, or
+    passing `timeout` seconds or `max_output` bytes, scores 0. What it printed is the feedback.
+    """
+
+    by: Literal["output", "status"] = field(default="output", validator=in_(("output", "status")))
+
+    def __call__(self, task: Task, output: Any) -> Score:
+        request = _json(task, expected=task.expected, output=output)
+        try:
+            status, printed, log = self._run(self.command, request)
+        except UnusableReply as failure:
+            if self.by == "status":
+                return Score(0.0, str(failure))
+            raise BackendError(f"the scorer failed on task {task.id!r}: {failure}") from failure
+        if self.by == "status":
+            return Score(float(status == 0), f"{printed[-_FEEDBACK_TAIL:]}\n{log}".strip())
+        if status:
+            raise BackendError(f"the scorer failed on task {task.id!r}: {self._exit(status, log)}")
+        return _score(printed, task)
+
+
+def _write_artifact(rendered: str, scratch: Path) -> Path:
+    if isinstance(rendered, RenderedFiles):
+        write_directory(rendered.state, path := scratch / "artifact")
+    else:
+        (path := scratch / "artifact.txt").write_bytes(rendered.encode(errors="replace"))
+    return path
+
+
+def _json(task: Task, **more: Any) -> str:
+    fields = {"id": task.id, "prompt": task.prompt, "meta": dict(task.meta), **more}
+    return json.dumps(fields, default=str) + "\n"
+
+
+def _score(printed: str, task: Task) -> Score:
+    try:
+        verdict = json.loads(printed)
+    except ValueError:
+        verdict = None
+    fields = verdict if isinstance(verdict, dict) else {"score": verdict}
+    if not isinstance(score := fields.get("score"), int | float) or not 0 <= score <= 1:
+        raise ContractError(
+            f"on task {task.id!r} the scorer printed {printed[:200]!r}; it must print a number "
+            'from 0 to 1, or {"score": number, "feedback": text}'
+        )
+    return Score(float(score), str(fields.get("feedback") or ""))
