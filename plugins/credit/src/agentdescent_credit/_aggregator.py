@@ -1,73 +1,164 @@
-"""The aggregator: edits gather in a working set, which goes to the gate at the end."""
+"""The aggregator: its workers run experiments, and the supported edits go to the gate seldom."""
 
 from __future__ import annotations
 
-from itertools import cycle, islice
+from collections import deque
 from typing import Any
 
 from agentdescent import (
-    AcceptancePolicy,
     AggregatorConfig,
-    EditEvidence,
+    Audit,
     EvidenceCard,
+    Ledger,
     MergeReport,
-    ProposalRefused,
     Run,
+    Verifier,
     install_policy,
     resolve,
 )
+from agentdescent_credit._agenda import Agenda
+from agentdescent_credit._edits import Edits, EditSet, members
+from agentdescent_credit._explanation import explanation
+from agentdescent_credit._lab import Lab
+from agentdescent_credit._trials import Trials
+
+_FIRST_GATE = 8
+"""The search runs this many times the held-out set before its first gate."""
+_GATE_SPACING = 4
 
 
 class CreditAggregator:
-    """Keeps the edits that fix their own task, and puts them to the gate together."""
+    """Keeps evidence for each edit on the training tasks, and drops those that do harm.
+
+    Args:
+        acceptance: The gate that every commit passes, against the head, on all held-out tasks.
+    """
 
     seats = frozenset({"acceptance"})
 
     def __init__(
         self,
-        ledger: Any,
-        verifier: Any,
-        audit: Any,
+        ledger: Ledger,
+        verifier: Verifier,
+        audit: Audit,
         config: AggregatorConfig,
         staleness_policy: Any,
         *,
-        acceptance: AcceptancePolicy | None = None,
+        acceptance: Any = None,
     ) -> None:
-        self._gate = acceptance or resolve("acceptance", "default")
-        install_policy(self._gate, verifier, config)
-        self._evidence: list[EditEvidence] = []
+        gate = resolve("acceptance", "default" if acceptance is None else acceptance)
+        self._gate, self._ledger = install_policy(gate, verifier, config), ledger
+        self._inbox: deque[EvidenceCard] = deque()
+        self._reports: list[MergeReport] = []
+        self._committed: EditSet = 0
+        self._judged: set[EditSet] = {0}
+        self._refused: EditSet = 0
+        self._busy = 0
+
+    @property
+    def workers(self) -> int:
+        return self._run.slots
 
     def attach(self, run: Run) -> None:
-        self._run, self._working, self._tasks = run, run.head(), cycle(run.train)
+        self._run, self._edits = run, Edits(run.head())
+        self._lab = Lab(run, self._edits)
+        self._trials = Trials(self._lab)
+        self._agenda = Agenda(self._lab, self._trials)
+        self._gate_size = len(run.held_out) + getattr(self._gate, "extra_rollouts", 0)
+        self._next_gate = _FIRST_GATE * self._gate_size
         run.reserve(len(run.held_out))
 
     async def work(self, worker: int) -> None:
-        run, shown = self._run, self._working
-        rollouts = await run.rollouts(shown, list(islice(self._tasks, 4)))
-        failed = [rollout for rollout in rollouts if rollout.reward < run.solved_threshold]
-        for card in await run.propose(shown, failed):
-            tasks = card.trajectory_refs
-            before, after = await run.gather(
-                run.rollouts(artifact, tasks) for artifact in (shown, shown.apply(card.diff))
-            )
-            fixed = [a.task.id for a, b in zip(after, before, strict=True) if a.reward > b.reward]
+        if experiment := self._checkpoint() or self._agenda.next():
+            self._busy += 1
             try:
-                (candidate := self._working.apply(card.diff)).validate()
-            except ProposalRefused:
-                continue
-            if fixed:
-                self._working = candidate
-            reason = "unproven: it fixed its own task" if fixed else "useless: it fixed nothing"
-            for key, value in card.diff.ops.items():
-                self._evidence.append(EditEvidence(key, value, bool(fixed), reason, tuple(fixed)))
+                await experiment()
+            finally:
+                self._busy -= 1
+        elif not self._busy and not self._inbox:
+            self._run.stop("converged")
 
     def ingest(self, card: EvidenceCard) -> None:
-        self._working = self._working.apply(card.diff)
+        """Take an edit from outside into the working set, with no trial."""
+        self._inbox.append(card)
 
     def step(self) -> list[MergeReport]:
-        return []
+        while self._inbox:
+            self._trials.admit(self._inbox.popleft().diff)
+        reports, self._reports = self._reports, []
+        for diff, word, why in self._lab.drops:
+            reason = f"{why}: {_summary(diff.ops)}"
+            reports.append(
+                MergeReport(diff.target, considered=1, reason=reason, category=f"edit-{word}")
+            )
+        self._lab.drops.clear()
+        return reports
 
     def finalize(self) -> None:
-        self._run.land(self._gate, [self._working])
-        if self._run.head().state == self._working.state:
-            self._run.explain(self._evidence)
+        run, edits = self._run, self._edits
+        try:
+            supported = self._supported()
+            for candidate in (supported, edits.valid(supported & edits.proven)):
+                if self._committed != supported:
+                    run.spawn(self._submit(candidate)).result()
+        finally:
+            for report in self.step():
+                run.report(report)
+            self._explain()
+            self._ledger.promote_to_stable(run.seed.id)
+
+    def _checkpoint(self) -> Any:
+        """A gate, if one is due, so that a run that is stopped has something to show.
+
+        The last gate must beat this one through the noise, so most of the run must lie between.
+        """
+        spent = self._lab.rollouts
+        if spent < self._next_gate:
+            return None
+        self._next_gate = _GATE_SPACING * spent
+        if self._run.calls_left < 2 * spent * self._run.calls_per_rollout:
+            return None
+        return lambda: self._submit(self._supported())
+
+    def _supported(self) -> EditSet:
+        """The live edits that are expected to fix more than they break."""
+        edits, live = self._edits, self._edits.among(self._edits.live)
+        risks = edits.harm.large_rate(members(edits.live)) * self._lab.passing.share
+        return edits.valid(
+            sum(
+                edit.bit
+                for edit, risk in zip(live, risks, strict=True)
+                if risk < edit.promise * (1 + len(edit.fixed))
+            )
+        )
+
+    async def _submit(self, edits: EditSet) -> None:
+        if edits in self._judged:
+            return
+        run, head, candidate = self._run, self._run.head(), self._edits.artifact(edits)
+        decision = await run.judge(self._gate, head, candidate)
+        self._judged.add(edits)
+        report = MergeReport(
+            head.id,
+            fused=True,
+            considered=edits.bit_count(),
+            prob_improve=decision.p_improve,
+            reason=decision.detail,
+            category=decision.category,
+        )
+        if decision.accept:
+            report.accepted, self._committed = head.diff(candidate), edits
+            report.committed_version = run.commit(candidate, decision.detail)
+        else:
+            self._refused |= edits
+        self._reports.append(report)
+        self._explain()
+
+    def _explain(self) -> None:
+        rejected = self._trials.rejected.values()
+        self._run.explain(explanation(self._edits, self._committed, self._refused, rejected))
+
+
+def _summary(ops: dict[str, Any]) -> str:
+    text = "; ".join(f"delete {key}" if value is None else value for key, value in ops.items())
+    return repr(text if len(text) <= 120 else f"{text[:117]}...")

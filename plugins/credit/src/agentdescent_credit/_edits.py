@@ -1,0 +1,125 @@
+"""The edits of a run, and the artifact that any set of them makes."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+from attrs import Factory, define
+
+from agentdescent import Artifact, Diff, ProposalRefused
+from agentdescent_credit._effects import LARGE, Effect, Indices
+
+EditSet = int
+"""Bit i stands for edit i. Each task remembers several sets, so they must be small and quick."""
+
+_BREAKING = (0.55, 0.30, 0.04, 0.06, 0.03, 0.015, 0.005)
+_FIXING = (0.20, 0.20, 0.25, 0.20, 0.10, 0.04, 0.01)
+_HARM_IF_GENERAL = np.where(LARGE, 0.2, 1.0)
+"""An edit that fixes other tasks than its own is less often a harmful one."""
+
+
+def members(edits: EditSet) -> Indices:
+    packed = np.frombuffer(edits.to_bytes(edits.bit_length() // 8 + 1, "little"), np.uint8)
+    return np.flatnonzero(np.unpackbits(packed, bitorder="little"))
+
+
+@define(eq=False)
+class Edit:
+    """`own` are the tasks that it was written for and fixed; `fixed` and `broke` are others.
+
+    `parents` are the edits whose text it rewrites. `promise` is the share of tasks that it is
+    expected to fix, for want of other evidence. `dropped` is a word and a sentence.
+    """
+
+    index: int
+    diff: Diff
+    parents: EditSet
+    own: tuple[str, ...]
+    promise: float
+    fixed: dict[str, None] = Factory(dict)
+    broke: dict[str, None] = Factory(dict)
+    dropped: tuple[str, str] | None = None
+
+    @property
+    def bit(self) -> EditSet:
+        return 1 << self.index
+
+
+class Edits:
+    """Every edit that passed its trial. Those that are `live` make the working set."""
+
+    def __init__(self, base: Artifact) -> None:
+        self.all: list[Edit] = []
+        self.live: EditSet = 0
+        self.proven: EditSet = 0
+        self.harm, self.help = Effect(_BREAKING), Effect(_FIXING)
+        self.artifact = lru_cache(64)(self._build)
+        self._base = base
+        self._by_key: dict[str, EditSet] = {}
+        self._children: list[Edit] = []
+
+    def among(self, edits: EditSet) -> list[Edit]:
+        return [self.all[index] for index in members(edits).tolist()]
+
+    def touching(self, diff: Diff) -> EditSet:
+        """The edits that set any of a diff's keys."""
+        found = 0
+        for key in diff.ops:
+            found |= self._by_key.get(key, 0)
+        return found
+
+    def add(self, diff: Diff, own: tuple[str, ...], promise: float) -> Edit:
+        edit = Edit(len(self.all), diff, self.touching(diff) & self.live, own, promise)
+        self.all.append(edit)
+        self.live |= edit.bit
+        self.harm.add_edit()
+        self.help.add_edit()
+        for key in diff.ops:
+            self._by_key[key] = self._by_key.get(key, 0) | edit.bit
+        if edit.parents:
+            self._children.append(edit)
+        return edit
+
+    def credit(self, edit: Edit, task_id: str) -> None:
+        if task_id not in edit.own:
+            if not edit.fixed:
+                self.harm.weigh(members(edit.bit), _HARM_IF_GENERAL)
+            edit.fixed[task_id] = None
+            self.proven |= edit.bit
+
+    def is_harmful(self, edit: Edit) -> bool:
+        likely = self.harm.posterior[edit.index] @ LARGE > 0.5
+        return bool(likely) and len(edit.broke) > len(edit.fixed)
+
+    def risk(self, edits: EditSet) -> float:
+        """The share of solved tasks that these edits are expected to break through harm."""
+        return float(self.harm.large_rate(members(edits)).sum()) if edits else 0.0
+
+    def closed(self, edits: EditSet) -> EditSet:
+        """A set without the edits whose parents are not in it."""
+        for child in self._children:
+            if child.parents & ~edits:
+                edits &= ~child.bit
+        return edits
+
+    def valid(self, edits: EditSet) -> EditSet:
+        """The set, or else as much of it as the strategy accepts, oldest first."""
+        if self.accepts(edits := self.closed(edits)):
+            return edits
+        kept = 0
+        for edit in self.among(edits):
+            if not edit.parents & ~kept and self.accepts(kept | edit.bit):
+                kept |= edit.bit
+        return kept
+
+    def accepts(self, edits: EditSet) -> bool:
+        with suppress(ProposalRefused):
+            self.artifact(edits).validate()
+            return True
+        return False
+
+    def _build(self, edits: EditSet) -> Artifact:
+        ops = {key: value for edit in self.among(edits) for key, value in edit.diff.ops.items()}
+        return self._base.apply(Diff("working-set", self._base.id, ops))

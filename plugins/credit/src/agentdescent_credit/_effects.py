@@ -1,0 +1,84 @@
+"""How many tasks each edit breaks or fixes: a posterior for each, under a prior that all teach."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+RATES = np.array([0.0003, 0.003, 0.03, 0.08, 0.2, 0.5, 0.9])
+"""The shares of tasks that an edit may change."""
+
+LARGE = RATES > 0.01
+_PRIOR_EDITS = 8
+"""The first guess at the prior weighs as much as this many edits."""
+
+
+class Effect:
+    """One kind of change, such as breaking a task. Row i is the posterior of edit i."""
+
+    def __init__(self, first_guess: Sequence[float]) -> None:
+        self._first_guess = self._prior = np.array(first_guess)
+        self._likelihood = np.ones((0, len(RATES)))
+        self._posterior: Vector | None = None
+
+    @property
+    def posterior(self) -> Vector:
+        if self._posterior is None:
+            joint = self._likelihood * self._prior
+            self._posterior = joint / joint.sum(axis=1, keepdims=True)
+            # One step of EM for each change of the evidence.
+            counts = _PRIOR_EDITS * self._first_guess + self._posterior.sum(axis=0)
+            self._prior = counts / counts.sum()
+        return self._posterior
+
+    @property
+    def usual_large_rate(self) -> float:
+        """`large_rate` for an edit of which nothing is known."""
+        return float(self._prior @ (RATES * LARGE))
+
+    def add_edit(self) -> None:
+        self._likelihood = np.vstack([self._likelihood, np.ones(len(RATES))])
+        self._posterior = None
+
+    def rate(self, edits: Indices) -> Vector:
+        """The expected share of tasks that each edit changes."""
+        return self.posterior[edits] @ RATES
+
+    def large_rate(self, edits: Indices, power: int = 1) -> Vector:
+        """The part of `rate` that comes from the chance of a large effect."""
+        return self.posterior[edits] @ (RATES**power * LARGE)
+
+    def spared(self, edits: Indices, tasks: float = 1.0) -> None:
+        """These edits had the chance to change this many tasks, and did not."""
+        self.weigh(edits, (1 - RATES) ** tasks)
+
+    def suspected(self, edits: Indices, chances: Vector) -> None:
+        """A task changed, and each of these edits has this chance of being the cause."""
+        rate, chance = self.rate(edits)[:, None], chances[:, None]
+        self.weigh(edits, chance * RATES / rate + (1 - chance) * (1 - RATES) / (1 - rate))
+
+    def weigh(self, edits: Indices, likelihood: Vector) -> None:
+        if len(edits):
+            rows = self._likelihood[edits] * likelihood
+            self._likelihood[edits] = np.maximum(rows / rows.max(axis=1, keepdims=True), 1e-30)
+            self._posterior = None
+
+
+class Frequency:
+    """How often something happens, starting from a guess that is worth `trials` observations."""
+
+    def __init__(self, guess: float, trials: float) -> None:
+        self._hits, self._trials = guess * trials, trials
+
+    @property
+    def share(self) -> float:
+        return self._hits / self._trials
+
+    def observe(self, hits: float, trials: float = 1) -> None:
+        self._hits += hits
+        self._trials += trials

@@ -1,0 +1,187 @@
+"""Runs a task under a set of edits, and turns any change in its score into evidence."""
+
+from __future__ import annotations
+
+from collections import deque
+from statistics import median
+
+import numpy as np
+
+from agentdescent import Diff, Rollout, Run, Task
+from agentdescent_credit._bisection import Bisection
+from agentdescent_credit._cases import Case
+from agentdescent_credit._edits import Edit, Edits, EditSet, members
+from agentdescent_credit._effects import Frequency, Vector
+
+Drop = tuple[Diff, str, str]
+"""A diff, and a word and a sentence that say why it went."""
+
+_WORTH_A_SEARCH = 0.01
+"""The expected change of score for which a flip is traced to its edit."""
+
+
+class Lab:
+    def __init__(self, run: Run, edits: Edits) -> None:
+        self.run, self.edits = run, edits
+        self.cases: dict[str, Case] = {}
+        self.drops: list[Drop] = []
+        """Since the last step."""
+        self.orphans: list[Case] = []
+        """Tasks whose own edit has gone."""
+        self.gains: deque[float] = deque(maxlen=31)
+        self.noise = Frequency(0.05, 40)
+        self.passing = Frequency(0.5, 2)
+        self.rollouts = 0
+
+    @property
+    def margin(self) -> float:
+        """The least change of score that counts: half of what an edit gains on its own task."""
+        return median(self.gains or [1.0]) / 2
+
+    def working_set(self, case: Case) -> EditSet:
+        """A task runs without its own edits, so a memorized answer earns nothing."""
+        return self.edits.closed(self.edits.live & ~case.own)
+
+    def doubtful(self, case: Case) -> EditSet:
+        """The unproven edits that a probe of this task would leave out."""
+        return self.working_set(case) & ~self.edits.proven & ~case.left_out
+
+    async def meet(self, task: Task) -> Case:
+        edits, self.rollouts = self.edits.live, self.rollouts + 1
+        (rollout,) = await self.run.rollouts(self.edits.artifact(edits), [task])
+        case = self.cases[task.id] = Case(task, rollout, edits)
+        case.runs[edits] += 1
+        self.passing.observe(rollout.reward)
+        return case
+
+    async def revisit(self, case: Case) -> None:
+        edits = self.working_set(case)
+        rollout = await self._attempt(case, edits)
+        if self._differs(case, rollout):
+            covered = bool(case.own & self.edits.live) and rollout.reward > case.score
+            search = await self._trace(case, edits, rollout, thorough=covered)
+            self._settle(case, edits, rollout, search)
+            if covered:
+                self._drop_redundant(case, search)
+            return
+        if case.score >= self.margin:
+            self.edits.harm.spared(members(edits & ~case.edits & ~case.harmless))
+            case.harmless |= edits
+        else:
+            self.edits.help.spared(members(edits & ~case.edits))
+        case.believe(edits, rollout, case.votes + 1)
+
+    async def probe(self, case: Case) -> None:
+        """Leave out the unproven edits, to find one that has fixed or broken a task all along."""
+        doubtful = self.doubtful(case) & case.edits
+        edits = self.edits.closed(case.edits & ~doubtful)
+        rollout = await self._attempt(case, edits)
+        if self._differs(case, rollout):
+            search = await self._trace(case, edits, rollout, thorough=True)
+            if search.start_was_noise:
+                case.believe(case.edits, rollout)
+            if search.culprit is not None:
+                doubtful = 1 << search.culprit
+        elif case.score < self.margin:
+            self.edits.harm.spared(members(doubtful & ~case.harmless), self.weight_of_a_failure)
+            case.harmless |= doubtful
+        case.left_out |= doubtful
+
+    @property
+    def weight_of_a_failure(self) -> float:
+        """An edit's victims hide among the failures, so clearing one speaks for several passes."""
+        return min(2.0, 0.5 * self.passing.share / (1 - self.passing.share))
+
+    def drop(self, edit: Edit, word: str, why: str) -> None:
+        edits = self.edits
+        before, edits.live = edits.live, edits.closed(edits.live & ~edit.bit)
+        for gone in edits.among(before & ~edits.live):
+            gone.dropped = (word, why) if gone is edit else ("orphaned", "what it rewrote is gone")
+            self.drops.append((gone.diff, *gone.dropped))
+            self.orphans += [self.cases[name] for name in gone.own if name in self.cases]
+
+    async def _attempt(self, case: Case, edits: EditSet) -> Rollout:
+        sample, case.runs[edits] = case.runs[edits], case.runs[edits] + 1
+        self.rollouts += 1
+        (rollout,) = await self.run.rollouts(self.edits.artifact(edits), [case.task], sample=sample)
+        return rollout
+
+    def _differs(self, case: Case, rollout: Rollout) -> bool:
+        return abs(rollout.reward - case.score) >= self.margin
+
+    async def _trace(self, case: Case, end: EditSet, rollout: Rollout, thorough: bool) -> Bisection:
+        """Search for the edit behind a flip, while that is worth the calls, and weigh the result."""
+        edits, old, fell = self.edits, case.score, rollout.reward < case.score
+        changes = members(case.edits ^ end)
+        harms = np.isin(changes, members(end)) == fell  # it came and the score fell, or the reverse
+        weights = np.where(harms, edits.harm.rate(changes), edits.help.rate(changes))
+        weights[harms & np.isin(changes, members(case.blamed))] = 1.0
+        search = Bisection(case.edits, end, weights, min(0.3, self.noise.share), case.votes)
+        # An untraced fall draws advice, and so one more edit that may do harm.
+        patch = fell * edits.harm.usual_large_rate
+        while not search.over and (thorough or self._worth(search, harms, patch) > _WORTH_A_SEARCH):
+            tried = self._unseen(case, search.next_set())
+            score = (await self._attempt(case, tried)).reward
+            search.observe(tried, abs(score - rollout.reward) < abs(score - old))
+        self.noise.observe(*search.surprises)
+        new = ~np.isin(changes, members(case.blamed))
+        edits.harm.suspected(changes[harms & new], search.chances[harms & new])
+        edits.help.suspected(changes[~harms], search.chances[~harms])
+        case.harmless |= end & ~case.edits if fell else 0
+        if search.culprit is not None:
+            self._attribute(edits.all[search.culprit], case, harms[changes == search.culprit][0])
+        return search
+
+    def _worth(self, search: Bisection, harms: Vector, patch: float) -> float:
+        """The score that knowing the culprit should gain, by dropping, trusting or restoring it."""
+        edits, changes = self.edits, search.changes
+        live = np.isin(changes, members(edits.live))
+        unproven = ~np.isin(changes, members(edits.proven))
+        damage = edits.harm.large_rate(changes, power=2) / edits.harm.rate(changes)
+        trust = np.where(live, edits.harm.large_rate(changes) * unproven, edits.help.rate(changes))
+        return float(search.chances @ np.where(harms, damage * live, trust)) + patch
+
+    def _unseen(self, case: Case, edits: EditSet) -> EditSet:
+        """The set, or one much like it if it has been run: a text may repeat its own accidents."""
+        if case.runs[edits := self.edits.closed(edits)] and edits:
+            spare = members(edits & ~self.edits.proven or edits).tolist()
+            return self.edits.closed(edits & ~(1 << self.run.rng.choice(spare)))
+        return edits
+
+    def _attribute(self, edit: Edit, case: Case, broke: bool) -> None:
+        edits = self.edits
+        if broke:
+            edit.broke[case.task.id] = None
+            case.blamed |= edit.bit
+            for patch in edits.among(case.own & edits.live & ~edits.proven):
+                if patch.own == (case.task.id,) and not patch.dropped:
+                    self.drop(patch, "redundant", "its task failed only through another edit")
+        else:
+            edits.credit(edit, case.task.id)
+        if not edit.dropped and edits.is_harmful(edit):
+            self.drop(edit, "harmful", "it broke more tasks than it fixed")
+        elif edit.dropped and not broke and not edits.is_harmful(edit):
+            unrivalled = edits.touching(edit.diff) & edits.live == edit.parents
+            if unrivalled and edits.accepts(edits.live | edit.bit):
+                edit.dropped = None
+                edits.live |= edit.bit
+
+    def _settle(self, case: Case, edits: EditSet, rollout: Rollout, search: Bisection) -> None:
+        undone = 0 if search.culprit is None else 1 << search.culprit
+        if search.flip_was_noise:
+            case.believe(edits, case.rollout, case.votes)
+        elif (edits ^ self.working_set(case)) & undone:
+            case.believe(edits ^ undone, case.rollout, 2)
+        else:
+            case.believe(edits, rollout, 2 if search.over else 1)
+
+    def _drop_redundant(self, case: Case, search: Bisection) -> None:
+        if case.score < self.run.solved_threshold or not search.over:
+            return
+        if case.edits & ~self.edits.live:
+            return
+        cover = None if search.culprit is None else self.edits.all[search.culprit]
+        for edit in self.edits.among(case.own & self.edits.live):
+            others = {*edit.own, *edit.fixed} - {case.task.id, *(cover.own if cover else ())}
+            if not others and not edit.dropped:
+                self.drop(edit, "redundant", "its task is solved without it")
