@@ -7,8 +7,17 @@ from typing import Any
 import click
 
 from agentdescent import AgentDescentError, ConfigError, LedgerError, PluginError
+from agentdescent_cli._commands.apply import apply
 from agentdescent_cli._commands.common import BAD_INPUT, FAILED, INTERRUPTED, Failure
+from agentdescent_cli._commands.compare import compare
+from agentdescent_cli._commands.demo import demo
+from agentdescent_cli._commands.evaluate import eval_
+from agentdescent_cli._commands.init import init
+from agentdescent_cli._commands.plan import plan
+from agentdescent_cli._commands.plugins import plugins
+from agentdescent_cli._commands.report import report
 from agentdescent_cli._commands.run import run
+from agentdescent_cli._commands.show import show
 from agentdescent_cli._terminal.text import print_json, say
 
 
@@ -46,7 +55,7 @@ class _Commands(click.Group):
 @click.group(
     "agentdescent",
     cls=_Commands,
-    commands=[run],
+    commands=[demo, init, plan, run, show, report, apply, eval_, compare, plugins],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="agentdescent-cli")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import hashlib
 import itertools
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -67,6 +69,10 @@ def source_of(config: Config) -> Source | None:
     strategy = artifact.get("strategy")
     exclude = strategy.get("exclude") if isinstance(strategy, dict) else None
     return Source("directory", str((config.folder / artifact["directory"]).resolve()), exclude)
+
+
+def digest_of(content: Content) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def save_result(result: EvolutionResult, source: Source | None, run_dir: Path) -> Path:

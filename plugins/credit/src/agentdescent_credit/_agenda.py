@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
@@ -11,19 +10,17 @@ from itertools import islice
 from agentdescent import Task
 from agentdescent_credit._cases import Case
 from agentdescent_credit._lab import Lab
+from agentdescent_credit._review import Reviewer
 from agentdescent_credit._trials import Trials
 
 Experiment = Callable[[], Awaitable[None]]
 Queue = dict[Case, None]
 """Tasks in the order in which they last ran."""
 
-P = lambda n, d: float(os.environ.get(n, d))
-_RISK_LIMIT = P("RL", 0.2)
-_RISK_PER_CALL_LEFT = P("RC", 0.001)
-_SLIGHT_RISK = P("SR", 0.02)
-_STALE_SHARE = P("SS", 0.125)
-_PROPOSALS_IN_A_ROW, _MOST_PROPOSALS = P("PR", 1), P("MP", 8)
-_MOST_OWN = P("MO", 1)
+_RISK_LIMIT, _RISK_PER_CALL_LEFT, _SLIGHT_RISK = 0.05, 0.001, 0.02
+"""A run that is this likely to expose a harmful edit comes before the search for new ones."""
+_STALE_SHARE = 0.125
+_MOST_PROPOSALS = 8
 
 
 class Agenda:
@@ -31,12 +28,12 @@ class Agenda:
 
     def __init__(self, lab: Lab, trials: Trials) -> None:
         self._lab, self._trials, self._run, self._edits = lab, trials, lab.run, lab.edits
+        self._reviewer = Reviewer(lab)
         self._unmet: deque[Task] = deque(lab.run.train)
         self._to_advise: Queue = {}
         self._failing: Queue = {}
         self._solved: Queue = {}
         self._resting: Queue = {}
-        self._reopened: set[Case] = set()
 
     def next(self) -> Experiment | None:
         while self._lab.orphans:
@@ -58,6 +55,7 @@ class Agenda:
             or self._revisit(self._solved, self._has_changed)
             or self._revisit(self._resting, self._has_changed)
             or self._probe(self._solved)
+            or self._review()
             or self._reopen()
         )
 
@@ -85,7 +83,7 @@ class Agenda:
         async def advise(cases: list[Case]) -> None:
             await self._trials.advise(cases)
             for case in cases:
-                self._file(case, fresh=case.proposals % _PROPOSALS_IN_A_ROW != 0)
+                self._file(case, fresh=False)
 
         if len(self._to_advise) < least:
             return None
@@ -102,13 +100,14 @@ class Agenda:
         case = _first(queue, lambda case: bool(self._lab.doubtful(case) & case.edits))
         return case and self._take(queue, case, self._lab.probe)
 
+    def _review(self) -> Experiment | None:
+        case = _first(self._resting, lambda case: bool(self._reviewer.due(case)))
+        return case and self._take(self._resting, case, self._reviewer.review)
+
     def _reopen(self) -> Experiment | None:
-        for case in list(self._resting):
-            own = case.own & self._edits.live
-            if own and not own & self._edits.proven and own.bit_count() < _MOST_OWN:
-                if not case.exhausted and case.proposals < _MOST_PROPOSALS:
-                    del self._resting[case]
-                    self._to_advise[case] = None
+        for case in list(filter(self._reviewer.wants_another, self._resting)):
+            case.second_thoughts += 1
+            self._to_advise[case] = self._resting.pop(case)
         return self._advise(1)
 
     def _take(

@@ -42,6 +42,11 @@ class Bisection:
         return float(self._belief[-2:].sum())
 
     @property
+    def suspect(self) -> EditSet:
+        """The likeliest change."""
+        return 1 << int(self.changes[self.chances.argmax()]) if len(self.changes) else 0
+
+    @property
     def culprit(self) -> int | None:
         sure = self.chances.max(initial=0) > _SURE_OF_A_CHANGE
         return int(self.changes[self.chances.argmax()]) if sure else None

@@ -27,6 +27,8 @@ class Case:
     blamed: EditSet = 0
     """Edits that were shown to break it."""
     proposals: int = 0
+    second_thoughts: int = 0
+    """Proposals that were asked for although it had an edit."""
     exhausted: bool = False
     """Whether the proposer has nothing new to say about it."""
     runs: Counter[EditSet] = Factory(Counter)

@@ -56,7 +56,7 @@ class Lab:
 
     async def revisit(self, case: Case) -> None:
         edits = self.working_set(case)
-        rollout = await self._attempt(case, edits)
+        rollout = await self.attempt(case, edits)
         if self._differs(case, rollout):
             covered = bool(case.own & self.edits.live) and rollout.reward > case.score
             search = await self._trace(case, edits, rollout, thorough=covered)
@@ -75,7 +75,7 @@ class Lab:
         """Leave out the unproven edits, to find one that has fixed or broken a task all along."""
         doubtful = self.doubtful(case) & case.edits
         edits = self.edits.closed(case.edits & ~doubtful)
-        rollout = await self._attempt(case, edits)
+        rollout = await self.attempt(case, edits)
         if self._differs(case, rollout):
             search = await self._trace(case, edits, rollout, thorough=True)
             if search.start_was_noise:
@@ -100,7 +100,7 @@ class Lab:
             self.drops.append((gone.diff, *gone.dropped))
             self.orphans += [self.cases[name] for name in gone.own if name in self.cases]
 
-    async def _attempt(self, case: Case, edits: EditSet) -> Rollout:
+    async def attempt(self, case: Case, edits: EditSet) -> Rollout:
         sample, case.runs[edits] = case.runs[edits], case.runs[edits] + 1
         self.rollouts += 1
         (rollout,) = await self.run.rollouts(self.edits.artifact(edits), [case.task], sample=sample)
@@ -120,8 +120,8 @@ class Lab:
         # An untraced fall draws advice, and so one more edit that may do harm.
         patch = fell * edits.harm.usual_large_rate
         while not search.over and (thorough or self._worth(search, harms, patch) > _WORTH_A_SEARCH):
-            tried = self._unseen(case, search.next_set())
-            score = (await self._attempt(case, tried)).reward
+            tried = self.unseen(case, search.next_set(), keep=search.suspect)
+            score = (await self.attempt(case, tried)).reward
             search.observe(tried, abs(score - rollout.reward) < abs(score - old))
         self.noise.observe(*search.surprises)
         new = ~np.isin(changes, members(case.blamed))
@@ -141,12 +141,15 @@ class Lab:
         trust = np.where(live, edits.harm.large_rate(changes) * unproven, edits.help.rate(changes))
         return float(search.chances @ np.where(harms, damage * live, trust)) + patch
 
-    def _unseen(self, case: Case, edits: EditSet) -> EditSet:
+    def unseen(self, case: Case, edits: EditSet, keep: EditSet = 0) -> EditSet:
         """The set, or one much like it if it has been run: a text may repeat its own accidents."""
-        if case.runs[edits := self.edits.closed(edits)] and edits:
-            spare = members(edits & ~self.edits.proven or edits).tolist()
-            return self.edits.closed(edits & ~(1 << self.run.rng.choice(spare)))
-        return edits
+        if not case.runs[edits := self.edits.closed(edits)]:
+            return edits
+        spares = self.edits.among(edits & ~keep)
+        self.run.rng.shuffle(spares)
+        spares.sort(key=lambda edit: len(edit.fixed))
+        variants = (self.edits.closed(edits & ~spare.bit) for spare in spares)
+        return next((variant for variant in variants if not case.runs[variant]), edits)
 
     def _attribute(self, edit: Edit, case: Case, broke: bool) -> None:
         edits = self.edits

@@ -59,7 +59,7 @@ class Trials:
             case.exhausted = True
         if len(repeats) == len(cases) or (known and known.broke) or self._outdated(diff, shown):
             return
-        context = shown | self._edits.live
+        context, in_context = shown | self._edits.live, True
         for case in cases:
             context &= self._lab.working_set(case)
         before = [case.rollout for case in cases]
@@ -73,12 +73,13 @@ class Trials:
             self._rescues
         ):
             before, after = await self._alone(alone, cases, diff)
-            context = -1
+            in_context = False
             self._rescues.observe(_gain(before, after) > _ROUNDING)
         if _gain(before, after) <= _ROUNDING:
             self._reject(diff, "useless", "it did not help the tasks that it was written for")
         elif not self._outdated(diff, shown):
-            self._take(diff, context, list(zip(cases, before, after, strict=True)))
+            runs = list(zip(cases, before, after, strict=True))
+            self._take(diff, context if in_context else None, runs)
 
     async def _alone(
         self, parents: EditSet, cases: list[Case], diff: Diff
@@ -89,7 +90,9 @@ class Trials:
             return after, after
         return await self._rollouts(parents, cases), after
 
-    def _take(self, diff: Diff, context: EditSet, runs: list[tuple[Case, Rollout, Rollout]]) -> None:
+    def _take(
+        self, diff: Diff, context: EditSet | None, runs: list[tuple[Case, Rollout, Rollout]]
+    ) -> None:
         helped = [(case, old, new) for case, old, new in runs if new.reward > old.reward]
         if not (edit := self.admit(diff, tuple(case.task.id for case, _, _ in helped))):
             return
@@ -97,7 +100,7 @@ class Trials:
             self._lab.gains.append(new.reward - old.reward)
             if new.reward >= self._run.solved_threshold:
                 case.own |= edit.bit
-            elif context >= 0:  # it has more to gain, on top of this edit
+            elif context is not None:  # it has more to gain, on top of this edit
                 case.believe(context | edit.bit, new)
                 case.left_out |= edit.bit
                 case.proposals = 0

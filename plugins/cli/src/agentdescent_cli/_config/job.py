@@ -14,7 +14,7 @@ from agentdescent_cli._config.actors import Actors, build_actors
 from agentdescent_cli._config.data import Splits, read_splits
 from agentdescent_cli._config.policies import build_policies, build_thresholds
 from agentdescent_cli._config.schema import BUDGETS, Config
-from agentdescent_cli._source import Source, source_of
+from agentdescent_cli._source import Source, digest_of, source_of
 
 _EVAL_KEYS = (*BUDGETS, "max_concurrency", "retries", "timeout", "executor")
 
@@ -47,6 +47,7 @@ class Job:
             "metadata": {
                 "config": str(self.config.path),
                 "source": self.source and asdict(self.source),
+                "source_digest": None if self.seed is None else digest_of(self.seed),
             },
         }
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
 import sys
 from collections.abc import Iterable, Sequence
@@ -17,9 +16,8 @@ from rich.table import Table
 from rich.text import Text
 
 from agentdescent import Usage
+from agentdescent_report import money, printable
 
-# Control codes, the marks that reorder a line, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNWRAPPED = 10_000
 
 Row = tuple[str, str]
@@ -34,7 +32,7 @@ def console(stderr: bool = False) -> Console:
 
 
 def literal(text: object, style: str = "") -> Text:
-    return Text(_UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(text)), style)
+    return Text(printable(text), style)
 
 
 def say(text: object = "", style: str = "", stderr: bool = False) -> None:
@@ -94,10 +92,6 @@ def score(value: float | None) -> str:
 
 def gain(value: float, interval: Sequence[float]) -> str:
     return f"{value:+.3f} (95% interval {interval[0]:+.3f} to {interval[1]:+.3f})"
-
-
-def money(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.{2 if cost >= 1 or not cost else 4}f}"
 
 
 def bill(usage: Usage) -> str:

@@ -1,0 +1,70 @@
+"""`agentdescent show`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import click
+from attrs import asdict
+
+from agentdescent import EvolutionResult, open_run
+from agentdescent_cli._commands.common import json_option, run_argument
+from agentdescent_cli._terminal.outcome import as_data, print_outcome
+from agentdescent_cli._terminal.text import clip, heading, print_json, say, table
+from agentdescent_report import diff
+
+T = TypeVar("T")
+
+_SHOWN = 25
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_STATUSES = {
+    "running": "in progress: this is the best so far",
+    "stopped": "unfinished: this is the best so far, and `agentdescent run` goes on with it",
+}
+
+
+@click.command()
+@run_argument
+@click.option("--all", "everything", is_flag=True, help=f"Every row, not the last {_SHOWN}.")
+@json_option
+def show(run: Path, everything: bool, as_json: bool) -> None:
+    """Give a run's result, its diff from the seed, and each decision with its reason."""
+    stored = open_run(run)
+    result = stored.result
+    if as_json:
+        records = {
+            "decisions": [asdict(decision) for decision in result.decisions],
+            "explanation": [asdict(evidence) for evidence in result.explanation],
+        }
+        print_json({"status": stored.status, **as_data(result), "diff": diff(result), **records})
+        return
+    print_outcome(result, [("Status", _STATUSES.get(stored.status, stored.status))])
+    if lines := diff(result):
+        heading("Diff from the seed")
+        for line in lines:
+            say(line, _COLOURS.get(line[:1], ""))
+    _print_evidence(result, everything)
+    if decisions := _last(result.decisions, "Decisions", everything):
+        rows = ((f"{d.calls:,}", d.category, clip(d.reason, 300)) for d in decisions)
+        table(["Calls", "Outcome", "Reason"], rows)
+
+
+def _print_evidence(result: EvolutionResult, everything: bool) -> None:
+    kept = sorted((e for e in result.explanation if e.kept), key=lambda e: len(e.fixed))
+    if shown := _last(kept, "Edits kept", everything):
+        rows = (
+            (len(e.fixed), len(e.broke), e.reason.partition(":")[0], clip(e.value or "(deleted)"))
+            for e in shown
+        )
+        table(["Fixed", "Broke", "Evidence", "Edit"], rows)
+
+
+def _last(rows: Sequence[T], title: str, everything: bool) -> Sequence[T]:
+    """The rows to print, under a heading that says what is left out."""
+    shown = rows if everything else rows[-_SHOWN:]
+    if rows:
+        part = f" ({len(shown)} of {len(rows):,}; --all shows the rest)"
+        heading(title + part * (len(shown) < len(rows)))
+    return shown

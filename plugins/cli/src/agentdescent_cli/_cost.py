@@ -1,0 +1,51 @@
+"""The most that a run can cost, as far as its config settles that."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from agentdescent import Plan
+from agentdescent_cli._config.job import Job
+from agentdescent_report import money
+
+_PER = 1_000_000
+_BYTES_IN_A_TOKEN = 4
+
+
+def ceiling(job: Job, plan: Plan) -> dict[str, Any]:
+    """`most` is a bound that the budgets enforce, and `estimate` is a guess where there is none."""
+    run, actors = job.config.run, job.actors
+    models = [
+        m for m in (actors.model, actors.reflector, getattr(actors.scorer, "model", None)) if m
+    ]
+    paid = [model for model in models if hasattr(model, "input_price")]
+    priced = not job.config.solver and all(getattr(model, "priced", False) for model in models)
+    most, estimate = run.get("max_cost"), None
+    if priced and not paid:
+        return {"most": 0.0, "estimate": None, "text": "nothing: the model runs in this process"}
+    if priced:
+        reading, writing = (
+            max(getattr(model, price) for model in paid) / _PER
+            for price in ("input_price", "output_price")
+        )
+        if "max_tokens" in run:
+            most = min(most or float("inf"), run["max_tokens"] * max(reading, writing))
+        if "max_calls" in run and all(model.max_tokens for model in paid):
+            longest = max(len(task.prompt.encode()) for task in plan.train + plan.held_out)
+            request = (len(plan.rendered.encode()) + longest) / _BYTES_IN_A_TOKEN
+            reply = max(model.max_tokens for model in paid)
+            estimate = run["max_calls"] * (request * reading + reply * writing)
+    return {"most": most, "estimate": estimate, "text": _text(most, estimate, priced)}
+
+
+def _text(most: float | None, estimate: float | None, priced: bool) -> str:
+    if most is not None:
+        return f"at most {money(most)}"
+    if estimate is not None:
+        return (
+            f"about {money(estimate)} if every reply is of full length and the prompt does not "
+            "grow; for a hard limit, set max_cost under [run]"
+        )
+    if priced:
+        return "not limited; set max_cost under [run]"
+    return "unknown; give the model an input_price and an output_price, and set max_cost"
