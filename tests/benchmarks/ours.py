@@ -1,19 +1,37 @@
 """Run a workload (`World` or `Router`) through `evolve()`."""
 
-from agentdescent import Policies, Task, evolve
+from agentdescent import AppendRules, Policies, Task, evolve
+from benchmarks.world import World
+
+
+class CopiedFailures(AppendRules):
+    """The router's advice copies a failed example, so it costs no call, for us or a peer."""
+
+    def __init__(self, router):
+        super().__init__()
+        self._router = router
+
+    def propose(self, rendered, task, output, reward):
+        return self._router.advise(rendered, [int(task.id)])[0]
 
 
 def arguments(world):
     """The keywords of `evolve()` that describe a workload."""
     tasks = [Task(str(i), str(i)) for i in range(world.train + world.held_out)]
-    return {
+    given = {
         "tasks": tasks[: world.train],
         "held_out": tasks[world.train :],
         "reward": lambda task, output: output,
         "run": lambda text, task: world.solve(text, int(task.id)),
-        "propose_batch": lambda text, failed: world.advise(text, [int(r.task.id) for r in failed]),
         "seed": world.seed,
     }
+    if not isinstance(world, World):
+        return given | {"strategy": CopiedFailures(world)}
+
+    def propose_batch(text, failed):
+        return world.advise(text, [int(rollout.task.id) for rollout in failed])
+
+    return given | {"propose_batch": propose_batch}
 
 
 def run_ours(world, budget, aggregator=None, **options):

@@ -77,7 +77,8 @@ def summary(result):
     return (
         f"test {test['seed']:.3f} -> {test['final']:.3f} (gain {low:+.3f} to {high:+.3f}), "
         f"held-out {result['seed_reward']:.3f} -> {result['final_reward']:.3f}, "
-        f"{result['calls']} calls\n  decisions {result['outcomes']}\n  refusals {result['refusals']}"
+        f"{result['calls']} calls\n  decisions {result['outcomes']}"
+        f"\n  refusals {result['refusals']}"
     )
 
 

@@ -146,11 +146,11 @@ def test_nothing_is_left_on_a_shared_scheduler(cluster):
     with DaskExecutor(cluster.scheduler_address) as executor:
         assert executor.submit(len, Rendered("text")).result() == 4
         assert cluster.scheduler.task_metadata
-    time.sleep(2)
-    print(
-        "LEFT", cluster.scheduler.task_metadata, cluster.scheduler.tasks, cluster.scheduler.clients
-    )
-    assert 0
+    deadline = time.monotonic() + 30
+    while cluster.scheduler.task_metadata and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not cluster.scheduler.task_metadata
+    assert not cluster.scheduler.tasks
 
 
 def test_a_solver_that_cannot_be_sent_is_refused_before_any_call(executor, tmp_path):

@@ -52,5 +52,7 @@ def result_so_far(database: Database, stop_reason: str) -> EvolutionResult:
     result: EvolutionResult = structure(
         EvolutionResult, best | stored | {"stop_reason": stop_reason}
     )
-    bill = {"usage": Account(journal, {}).usage(), "seconds": journal.seconds}
-    return evolve(result, **bill, **Chronicle(database).result_fields())
+    usage = Account(journal, {}).usage()
+    return evolve(
+        result, usage=usage, seconds=journal.seconds, **Chronicle(database).result_fields()
+    )

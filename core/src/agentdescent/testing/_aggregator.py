@@ -93,7 +93,8 @@ def outlasts_useless_replies(subject: Subject) -> None:
 
 def outlasts_failed_calls(subject: Subject) -> None:
     """A task that cannot be measured does not end the run, or lower its result."""
-    answer, failed = subject.options.get("run", solve), set()
+    answer = subject.options.get("run", solve)
+    failed: set[str] = set()
 
     def flaky(rendered: str, task: Task) -> Any:
         if task.id == f"{HELD_OUT}-1" and rendered.count("know ") > 1 and not failed:

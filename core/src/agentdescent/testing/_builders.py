@@ -73,4 +73,5 @@ def make_selection_context(rows: Sequence[Sequence[float]], **fields: Any) -> Se
         )
         for version, row in enumerate(rows, start=1)
     ]
-    return SelectionContext(**({"head": archive[-1], "candidates": archive} | fields))
+    usual: dict[str, Any] = {"head": archive[-1], "candidates": archive}
+    return SelectionContext(**(usual | fields))

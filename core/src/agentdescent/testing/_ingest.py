@@ -72,10 +72,8 @@ class _Feeding:
 
     def __init__(self, subject: Subject, feed: Callable[[Ingest], None]) -> None:
         choice = choose(subject.seat, subject.spec)
-        named = isinstance(choice, Choice)
-        self.__wrapped__, self._options = (
-            (choice.factory, choice.options) if named else (choice, {})
-        )
+        self.__wrapped__ = choice.factory if isinstance(choice, Choice) else choice
+        self._options = choice.options if isinstance(choice, Choice) else {}
         self._feed = feed
 
     def __getattr__(self, name: str) -> Any:

@@ -15,9 +15,8 @@ _BYTES_IN_A_TOKEN = 4
 def ceiling(job: Job, plan: Plan) -> dict[str, Any]:
     """`most` is a bound that the budgets enforce, and `estimate` is a guess where there is none."""
     run, actors = job.config.run, job.actors
-    models = [
-        m for m in (actors.model, actors.reflector, getattr(actors.scorer, "model", None)) if m
-    ]
+    judge = getattr(actors.scorer, "model", None)
+    models: list[Any] = [model for model in (actors.model, actors.reflector, judge) if model]
     paid = [model for model in models if hasattr(model, "input_price")]
     priced = not job.config.solver and all(getattr(model, "priced", False) for model in models)
     most, estimate = run.get("max_cost"), None

@@ -94,15 +94,15 @@ class Agenda:
 
     def _revisit(self, queue: Queue, due: Callable[[Case], bool]) -> Experiment | None:
         case = _first(islice(queue, 8), due)
-        return case and self._take(queue, case, self._lab.revisit)
+        return self._take(queue, case, self._lab.revisit) if case else None
 
     def _probe(self, queue: Queue) -> Experiment | None:
         case = _first(queue, lambda case: bool(self._lab.doubtful(case) & case.edits))
-        return case and self._take(queue, case, self._lab.probe)
+        return self._take(queue, case, self._lab.probe) if case else None
 
     def _review(self) -> Experiment | None:
         case = _first(self._resting, lambda case: bool(self._reviewer.due(case)))
-        return case and self._take(self._resting, case, self._reviewer.review)
+        return self._take(self._resting, case, self._reviewer.review) if case else None
 
     def _reopen(self) -> Experiment | None:
         for case in list(filter(self._reviewer.wants_another, self._resting)):

@@ -47,11 +47,11 @@ class Effect:
 
     def rate(self, edits: Indices) -> Vector:
         """The expected share of tasks that each edit changes."""
-        return self.posterior[edits] @ RATES
+        return self._expected(edits, RATES)
 
     def large_rate(self, edits: Indices, power: int = 1) -> Vector:
         """The part of `rate` that comes from the chance of a large effect."""
-        return self.posterior[edits] @ (RATES**power * LARGE)
+        return self._expected(edits, RATES**power * LARGE)
 
     def spared(self, edits: Indices, tasks: float = 1.0) -> None:
         """These edits had the chance to change this many tasks, and did not."""
@@ -67,6 +67,10 @@ class Effect:
             rows = self._likelihood[edits] * likelihood
             self._likelihood[edits] = np.maximum(rows / rows.max(axis=1, keepdims=True), 1e-30)
             self._posterior = None
+
+    def _expected(self, edits: Indices, values: Vector) -> Vector:
+        expected: Vector = self.posterior[edits] @ values
+        return expected
 
 
 class Frequency:

@@ -110,7 +110,7 @@ class Lab:
         return abs(rollout.reward - case.score) >= self.margin
 
     async def _trace(self, case: Case, end: EditSet, rollout: Rollout, thorough: bool) -> Bisection:
-        """Search for the edit behind a flip, while that is worth the calls, and weigh the result."""
+        """Search for the edit behind a flip, while that is worth the calls, and weigh it."""
         edits, old, fell = self.edits, case.score, rollout.reward < case.score
         changes = members(case.edits ^ end)
         harms = np.isin(changes, members(end)) == fell  # it came and the score fell, or the reverse

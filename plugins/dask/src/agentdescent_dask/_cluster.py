@@ -33,7 +33,9 @@ def connect(address: str, timeout: float, stack: ExitStack) -> Client:
 def start(workers: int, threads: int, stack: ExitStack) -> str:
     """The address of a new cluster on loopback. `stack` stops it."""
     # Dask always opens an HTTP port; with no routes it serves nothing.
-    no_pages = {f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")}
+    no_pages: dict[str, list[str]] = {
+        f"distributed.{role}.http.routes": [] for role in ("scheduler", "worker")
+    }
     stack.enter_context(dask.config.set(no_pages))
     try:
         cluster = LocalCluster(
