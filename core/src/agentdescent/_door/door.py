@@ -83,7 +83,8 @@ class Door:
 
     @property
     def rollouts_left(self) -> float:
-        spoken_for = len(self._outstanding) + self.forecast.kept + self.reserved
+        reserved = self.forecast.with_room(self.reserved)  # the room grows as attempts fail
+        spoken_for = len(self._outstanding) + self.forecast.kept + reserved
         return self.forecast.left()[0] - spoken_for
 
     def progress(self, phase: str, *standing: Any) -> Progress:

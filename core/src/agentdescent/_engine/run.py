@@ -102,7 +102,7 @@ class EngineRun:
         return self._door.forecast.calls_per_rollout
 
     def reserve(self, rollouts: int) -> None:
-        self._door.reserved = self._door.forecast.with_room(rollouts)
+        self._door.reserved = rollouts
 
     def head(self) -> Artifact:
         head: Artifact = self.ledger.snapshot(Ledger.DEV).get(self.seed.id)

@@ -19,6 +19,7 @@ Queue = dict[Case, None]
 
 _RISK_LIMIT, _RISK_PER_CALL_LEFT, _SLIGHT_RISK = 0.05, 0.001, 0.02
 """A run that is this likely to expose a harmful edit comes before the search for new ones."""
+_ALARM = 1.5
 _STALE_SHARE = 0.125
 _MOST_PROPOSALS = 8
 
@@ -29,6 +30,7 @@ class Agenda:
     def __init__(self, lab: Lab, trials: Trials) -> None:
         self._lab, self._trials, self._run, self._edits = lab, trials, lab.run, lab.edits
         self._reviewer = Reviewer(lab)
+        self._on_trial = 0
         self._unmet: deque[Task] = deque(lab.run.train)
         self._to_advise: Queue = {}
         self._failing: Queue = {}
@@ -42,19 +44,22 @@ class Agenda:
                 case.proposals = min(case.proposals, _MOST_PROPOSALS - 2)
                 self._file(case, fresh=False)
         limit = min(_RISK_LIMIT, _RISK_PER_CALL_LEFT * self._run.calls_left)
+        # A harmful edit's victims would draw advice, some of it harmful in turn.
+        calm = self._lab.alarm < _ALARM and self._on_trial < self._run.slots
         return (
             self._audit(limit)
-            or self._advise(self._run.proposal_batch)
-            or self._meet()
+            or (self._advise(self._run.proposal_batch) if calm else None)
+            or self.meet()
             or self._revisit(self._failing, lambda case: True)
-            or self._advise(1)
+            or (self._advise(1) if calm else None)
             or self._audit(_SLIGHT_RISK)
-            or self._revisit(self._solved, self._is_stale)
             or self._revisit(self._resting, self._is_stale)
             or self._probe(self._resting)
+            or self._revisit(self._solved, self._is_stale)
             or self._revisit(self._solved, self._has_changed)
             or self._revisit(self._resting, self._has_changed)
             or self._probe(self._solved)
+            or self._advise(1)
             or self._review()
             or self._reopen()
         )
@@ -73,7 +78,7 @@ class Agenda:
                     limit, best = risk, (queue, case, step)
         return best and self._take(*best)
 
-    def _meet(self) -> Experiment | None:
+    def meet(self) -> Experiment | None:
         async def meet(task: Task) -> None:
             self._file(await self._lab.meet(task))
 
@@ -81,7 +86,10 @@ class Agenda:
 
     def _advise(self, least: int) -> Experiment | None:
         async def advise(cases: list[Case]) -> None:
-            await self._trials.advise(cases)
+            try:
+                await self._trials.advise(cases)
+            finally:
+                self._on_trial -= len(cases)
             for case in cases:
                 self._file(case, fresh=False)
 
@@ -90,6 +98,7 @@ class Agenda:
         cases = list(islice(self._to_advise, self._run.proposal_batch))
         for case in cases:
             del self._to_advise[case]
+        self._on_trial += len(cases)
         return partial(advise, cases)
 
     def _revisit(self, queue: Queue, due: Callable[[Case], bool]) -> Experiment | None:
@@ -97,7 +106,9 @@ class Agenda:
         return self._take(queue, case, self._lab.revisit) if case else None
 
     def _probe(self, queue: Queue) -> Experiment | None:
-        case = _first(queue, lambda case: bool(self._lab.doubtful(case) & case.edits))
+        unproven = self._edits.live & ~self._edits.proven  # a quick first test
+        likely = (case for case in queue if unproven & case.edits & ~case.left_out & ~case.own)
+        case = _first(likely, lambda case: bool(self._lab.doubtful(case) & case.edits))
         return self._take(queue, case, self._lab.probe) if case else None
 
     def _review(self) -> Experiment | None:
@@ -121,6 +132,8 @@ class Agenda:
         return experiment
 
     def _file(self, case: Case, fresh: bool = True) -> None:
+        self._lab.note_score(case)
+        self._lab.renew_probe(case)
         explained = (case.own | case.blamed) & self._edits.live
         if case.score >= self._run.solved_threshold and not case.own & self._edits.live:
             self._solved[case] = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 from agentdescent import (
@@ -11,12 +12,15 @@ from agentdescent import (
     EvidenceCard,
     Ledger,
     MergeReport,
+    Pending,
     Run,
+    SearchEnded,
+    Unmeasured,
     Verifier,
     install_policy,
     resolve,
 )
-from agentdescent_credit._agenda import Agenda
+from agentdescent_credit._agenda import Agenda, Experiment
 from agentdescent_credit._edits import Edits, EditSet, members
 from agentdescent_credit._explanation import explanation
 from agentdescent_credit._lab import Lab
@@ -66,15 +70,15 @@ class CreditAggregator:
         self._agenda = Agenda(self._lab, self._trials)
         self._gate_size = len(run.held_out) + getattr(self._gate, "extra_rollouts", 0)
         self._next_gate = _FIRST_GATE * self._gate_size
-        run.reserve(len(run.held_out))
+        self._reserve(True)
+        if run.asynchronous:
+            scoring = run.scores(run.seed)
+            for _ in range(run.slots):
+                run.spawn(self._work_during(scoring))
 
     async def work(self, worker: int) -> None:
-        if experiment := self._checkpoint() or self._agenda.next():
-            self._busy += 1
-            try:
-                await experiment()
-            finally:
-                self._busy -= 1
+        if experiment := self._last_gate() or self._checkpoint() or self._agenda.next():
+            await self._conduct(experiment)
         elif not self._busy and not self._inbox:
             self._run.stop("converged")
 
@@ -107,7 +111,35 @@ class CreditAggregator:
             self._explain()
             self._ledger.promote_to_stable(run.seed.id)
 
-    def _checkpoint(self) -> Any:
+    async def _work_during(self, scoring: Pending[Any]) -> None:
+        """Fill the slots that the seed's last held-out tasks leave empty."""
+        with suppress(SearchEnded, Unmeasured):
+            while not scoring.done() and (experiment := self._agenda.meet()):
+                await self._conduct(experiment)
+
+    async def _conduct(self, experiment: Experiment) -> None:
+        self._busy += 1
+        try:
+            await experiment()
+        finally:
+            self._busy -= 1
+
+    def _reserve(self, held: bool) -> None:
+        self._reserved = held
+        self._run.reserve(len(self._run.held_out) * held)
+
+    def _last_gate(self) -> Experiment | None:
+        """With no barrier, the last gate starts while the last experiments end."""
+        run = self._run
+        left = run.calls_left / run.calls_per_rollout
+        if not self._reserved and left > 2 * (self._gate_size + run.slots):  # a larger budget
+            self._reserve(True)
+        if not (run.asynchronous and self._reserved and left < run.slots):
+            return None
+        self._reserve(False)
+        return lambda: self._submit(self._supported())
+
+    def _checkpoint(self) -> Experiment | None:
         """A gate, if one is due, so that a run that is stopped has something to show.
 
         The last gate must beat this one through the noise, so most of the run must lie between.

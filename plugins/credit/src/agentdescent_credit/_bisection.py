@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from agentdescent_credit._edits import EditSet, members
+from agentdescent_credit._edits import EditSet, members, within
 from agentdescent_credit._effects import Vector
 
 _SURE_OF_A_CHANGE, _SURE_OF_NOISE = 0.9, 0.8
@@ -85,4 +85,4 @@ class Bisection:
         self._runs += 1
 
     def _predictions(self, edits: EditSet) -> NDArray[np.bool_]:
-        return np.append(np.isin(self.changes, members(edits ^ self.start)), [False, True])
+        return np.append(within(self.changes, edits ^ self.start), [False, True])

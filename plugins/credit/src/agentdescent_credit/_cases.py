@@ -24,6 +24,8 @@ class Case:
     """Edits that have had their chance to break it."""
     left_out: EditSet = 0
     """Edits that a probe has run it without."""
+    probed_under: int = 0
+    """How many proven edits its last probe kept."""
     blamed: EditSet = 0
     """Edits that were shown to break it."""
     proposals: int = 0

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 from attrs import Factory, define
+from numpy.typing import NDArray
 
 from agentdescent import Artifact, Diff, ProposalRefused
 from agentdescent_credit._effects import LARGE, Effect, Indices
@@ -21,8 +22,17 @@ _HARM_IF_GENERAL = np.where(LARGE, 0.2, 1.0)
 
 
 def members(edits: EditSet) -> Indices:
-    packed = np.frombuffer(edits.to_bytes(edits.bit_length() // 8 + 1, "little"), np.uint8)
-    return np.flatnonzero(np.unpackbits(packed, bitorder="little"))
+    return _bits(edits).nonzero()[0]
+
+
+def within(indices: Indices, edits: EditSet) -> NDArray[np.bool_]:
+    """Whether each of some ascending indices is in a set."""
+    return _bits(edits, int(indices[-1]) if len(indices) else 0)[indices]
+
+
+def _bits(edits: EditSet, highest: int = 0) -> NDArray[np.bool_]:
+    packed = edits.to_bytes(max(edits.bit_length(), highest) // 8 + 1, "little")
+    return np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little").view(np.bool_)
 
 
 @define(eq=False)

@@ -6,17 +6,19 @@ from collections import deque
 from statistics import median
 
 import numpy as np
+from numpy.typing import NDArray
 
 from agentdescent import Diff, Rollout, Run, Task
 from agentdescent_credit._bisection import Bisection
 from agentdescent_credit._cases import Case
-from agentdescent_credit._edits import Edit, Edits, EditSet, members
+from agentdescent_credit._edits import Edit, Edits, EditSet, members, within
 from agentdescent_credit._effects import Frequency, Vector
 
 Drop = tuple[Diff, str, str]
 """A diff, and a word and a sentence that say why it went."""
 
-_WORTH_A_SEARCH = 0.01
+_RENEWAL, _HALF_POWER = 1.3, 8
+_WORTH = 0.01
 """The expected change of score for which a flip is traced to its edit."""
 
 
@@ -28,15 +30,28 @@ class Lab:
         """Since the last step."""
         self.orphans: list[Case] = []
         """Tasks whose own edit has gone."""
-        self.gains: deque[float] = deque(maxlen=31)
+        self.margin = 0.5
+        """The least change of score that counts: half of what an edit gains on its own task."""
+        self._noted: dict[Case, float] = {}
+        self._gains: deque[float] = deque(maxlen=31)
+        self._falls: dict[Bisection, NDArray[np.bool_]] = {}
         self.noise = Frequency(0.05, 40)
         self.passing = Frequency(0.5, 2)
         self.rollouts = 0
 
+    def note_score(self, case: Case) -> None:
+        """Keep `passing` at the mean of the tasks' latest scores."""
+        self.passing.observe(case.score - self._noted.get(case, 0), case not in self._noted)
+        self._noted[case] = case.score
+
+    def note_gain(self, gain: float) -> None:
+        self._gains.append(gain)
+        self.margin = median(self._gains) / 2
+
     @property
-    def margin(self) -> float:
-        """The least change of score that counts: half of what an edit gains on its own task."""
-        return median(self.gains or [1.0]) / 2
+    def alarm(self) -> float:
+        """How many of the searches under way are expected to end at a harmful edit."""
+        return sum(float(search.chances @ harms) for search, harms in self._falls.items())
 
     def working_set(self, case: Case) -> EditSet:
         """A task runs without its own edits, so a memorized answer earns nothing."""
@@ -51,7 +66,6 @@ class Lab:
         (rollout,) = await self.run.rollouts(self.edits.artifact(edits), [task])
         case = self.cases[task.id] = Case(task, rollout, edits)
         case.runs[edits] += 1
-        self.passing.observe(rollout.reward)
         return case
 
     async def revisit(self, case: Case) -> None:
@@ -86,11 +100,24 @@ class Lab:
             self.edits.harm.spared(members(doubtful & ~case.harmless), self.weight_of_a_failure)
             case.harmless |= doubtful
         case.left_out |= doubtful
+        case.probed_under = (case.edits & self.edits.proven).bit_count()
+
+    def renew_probe(self, case: Case) -> None:
+        """A probe also takes away sound edits that are not yet proven, so early ones say little."""
+        proven = (case.edits & self.edits.proven).bit_count()
+        if case.score < self.margin and proven > _RENEWAL * case.probed_under + 1:
+            case.harmless &= ~case.left_out
+            case.left_out = 0
 
     @property
     def weight_of_a_failure(self) -> float:
-        """An edit's victims hide among the failures, so clearing one speaks for several passes."""
-        return min(2.0, 0.5 * self.passing.share / (1 - self.passing.share))
+        """An edit's victims hide among the failures, so clearing one speaks for several passes.
+
+        A probe shows a victim only if the edits that the task needs are among the proven ones.
+        """
+        trusted = (self.edits.proven & self.edits.live).bit_count()
+        power = trusted / (trusted + _HALF_POWER)
+        return power * min(3.0, self.passing.share / (1 - self.passing.share))
 
     def drop(self, edit: Edit, word: str, why: str) -> None:
         edits = self.edits
@@ -113,18 +140,22 @@ class Lab:
         """Search for the edit behind a flip, while that is worth the calls, and weigh it."""
         edits, old, fell = self.edits, case.score, rollout.reward < case.score
         changes = members(case.edits ^ end)
-        harms = np.isin(changes, members(end)) == fell  # it came and the score fell, or the reverse
-        weights = np.where(harms, edits.harm.rate(changes), edits.help.rate(changes))
-        weights[harms & np.isin(changes, members(case.blamed))] = 1.0
+        harms = within(changes, end) == fell  # it came and the score fell, or the reverse
+        new = ~within(changes, case.blamed)
+        breaking = np.where(new, edits.harm.rate(changes), 1.0)
+        weights = np.where(harms, breaking, edits.help.rate(changes))
         search = Bisection(case.edits, end, weights, min(0.3, self.noise.share), case.votes)
         # An untraced fall draws advice, and so one more edit that may do harm.
         patch = fell * edits.harm.usual_large_rate
-        while not search.over and (thorough or self._worth(search, harms, patch) > _WORTH_A_SEARCH):
-            tried = self.unseen(case, search.next_set(), keep=search.suspect)
-            score = (await self.attempt(case, tried)).reward
-            search.observe(tried, abs(score - rollout.reward) < abs(score - old))
+        self._falls[search] = harms & within(changes, edits.live)
+        try:
+            while not search.over and (thorough or self._worth(search, harms, patch) > _WORTH):
+                tried = self.unseen(case, search.next_set(), keep=search.suspect)
+                score = (await self.attempt(case, tried)).reward
+                search.observe(tried, abs(score - rollout.reward) < abs(score - old))
+        finally:
+            del self._falls[search]
         self.noise.observe(*search.surprises)
-        new = ~np.isin(changes, members(case.blamed))
         edits.harm.suspected(changes[harms & new], search.chances[harms & new])
         edits.help.suspected(changes[~harms], search.chances[~harms])
         case.harmless |= end & ~case.edits if fell else 0
@@ -135,8 +166,8 @@ class Lab:
     def _worth(self, search: Bisection, harms: Vector, patch: float) -> float:
         """The score that knowing the culprit should gain, by dropping, trusting or restoring it."""
         edits, changes = self.edits, search.changes
-        live = np.isin(changes, members(edits.live))
-        unproven = ~np.isin(changes, members(edits.proven))
+        live = within(changes, edits.live)
+        unproven = ~within(changes, edits.proven)
         damage = edits.harm.large_rate(changes, power=2) / edits.harm.rate(changes)
         trust = np.where(live, edits.harm.large_rate(changes) * unproven, edits.help.rate(changes))
         return float(search.chances @ np.where(harms, damage * live, trust)) + patch

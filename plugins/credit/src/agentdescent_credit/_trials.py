@@ -97,7 +97,7 @@ class Trials:
         if not (edit := self.admit(diff, tuple(case.task.id for case, _, _ in helped))):
             return
         for case, old, new in helped:
-            self._lab.gains.append(new.reward - old.reward)
+            self._lab.note_gain(new.reward - old.reward)
             if new.reward >= self._run.solved_threshold:
                 case.own |= edit.bit
             elif context is not None:  # it has more to gain, on top of this edit
