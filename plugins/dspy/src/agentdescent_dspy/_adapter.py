@@ -46,8 +46,7 @@ def _describe(item: Any) -> tuple[str, None]:
 
 
 def _fields(item: Any) -> Any:
-    """A default `repr` holds an address, which would differ when a run is resumed."""
-    return vars(item) if type(item).__repr__ is object.__repr__ else repr(item)
+    return getattr(item, "__dict__", None) or repr(item)
 
 
 def _attempt(adapter: Any, texts: dict[str, str], item: Any, training: bool) -> Outcome:

@@ -19,7 +19,8 @@ from agentdescent import (
 def counted(lm: Any) -> Any:
     """A copy for one thread. Retries and caching are the engine's, so that each call is seen."""
     copy = lm.copy(num_retries=0, cache=False)
-    copy.__class__ = _counted_class(type(lm))  # so that an adapter finds the same abilities
+    base: Any = type(lm)
+    copy.__class__ = _counted_class(base)  # so that an adapter finds the same abilities
     return copy
 
 
