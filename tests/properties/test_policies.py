@@ -70,6 +70,10 @@ def test_the_default_gate_never_commits_a_lower_rate(name, pairs, card, prior):
 @given(st.lists(ops, min_size=1, max_size=5), values, st.sampled_from(["merged", "", "idle"]))
 def test_an_agreed_key_passes_through_fusion_unchanged(edits, agreed, reply):
     diffs = [make_card(edit | {"agreed": agreed}).diff for edit in edits]
-    for fusion in DefaultFusion(), DefaultFusion(tournament=True), ReflectiveFusion(lambda _: reply):
+    for fusion in (
+        DefaultFusion(),
+        DefaultFusion(tournament=True),
+        ReflectiveFusion(lambda _: reply),
+    ):
         diff, _, _ = installed("fusion", fusion).select(make_artifact({"agreed": "old"}), diffs)
         assert diff.ops["agreed"] == agreed

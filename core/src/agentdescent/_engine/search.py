@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from statistics import fmean
@@ -149,15 +150,15 @@ class Search:
         rollouts = self._workers.sampled if self._workers else run.requested_rollouts
         rounds, target = self._round_limit(), settings.target_reward
         drained = not schedule.in_hand  # cards that are paid for go to the gate first
-        reasons = {
-            "target_reward": target is not None and (self.reward or 0) >= target,
-            door.refused: door.refused and drained,
-            "max_rollouts": drained and settings.max_rollouts and rollouts >= settings.max_rollouts,
-            "patience": settings.patience and self._stale_rounds >= settings.patience,
-            "rounds": rounds is not None and len(self._chronicle.rounds) >= rounds,
-            "converged": converged,
-        }
-        return next((door.refuse(name) for name, met in reasons.items() if name and met), None)
+        reasons = [  # not a dict: an optimizer's own reason may be one of these words
+            ("target_reward", target is not None and (self.reward or 0) >= target),
+            (door.refused, drained),
+            ("max_rollouts", drained and rollouts >= (settings.max_rollouts or math.inf)),
+            ("patience", settings.patience and self._stale_rounds >= settings.patience),
+            ("rounds", rounds is not None and len(self._chronicle.rounds) >= rounds),
+            ("converged", converged),
+        ]
+        return next((door.refuse(name) for name, met in reasons if name and met), None)
 
     def _round_limit(self) -> int | None:
         own_limit = getattr(self.aggregator, "own_limit", False)

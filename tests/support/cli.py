@@ -1,0 +1,64 @@
+"""The command line, run in this process or in its own, on the quiz."""
+
+import csv
+import json
+import sys
+
+import tomli_w
+from attrs import frozen
+from click.testing import CliRunner
+
+from agentdescent_cli import main
+from support import ports, quiz
+
+COMMAND = [sys.executable, "-m", "agentdescent_cli"]
+PROMPT = "# Quiz\n\nAnswer the question.\n"
+
+
+@frozen
+class Ran:
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def cli(*arguments, status=0):
+    done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return Ran(done.stdout, done.stderr)
+
+
+def write_csv(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def teacher(request):
+    """A server's replies for `quiz_config` under the `document` strategy."""
+    if request.body["model"] != "writer":
+        return ports.answer(request.text)
+    return ports.lesson(request.prompt.partition("</artifact>")[2])
+
+
+def quiz_config(folder, server, **changes):
+    """Write data, a prompt and a config. A table's changes are merged, and `{}` removes it."""
+    rows = [(task.prompt, task.expected) for task in quiz.questions(60, "a")]
+    write_csv(folder / "quiz.csv", [("question", "answer"), *rows])
+    (folder / "prompt.md").write_text(PROMPT, encoding="utf-8")
+    prices = {"base_url": server.url, "input_price": 1, "output_price": 2}
+    tables = {
+        "data": {"path": "quiz.csv", "input": "question", "expected": "answer"},
+        "artifact": {"file": "prompt.md"},
+        "model": {"name": "solver", "max_tokens": 50, **prices},
+        "reflector": {"name": "writer", "max_tokens": 500, **prices},
+        "run": {"max_calls": 400},
+    }
+    for name, table in changes.items():
+        tables[name] = tables.get(name, {}) | table if table else None
+    path = folder / "quiz.toml"
+    path.write_text(tomli_w.dumps({k: v for k, v in tables.items() if v}), encoding="utf-8")
+    return path
