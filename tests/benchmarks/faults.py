@@ -18,6 +18,7 @@ from attrs import frozen
 from agentdescent import Policies, evolve, list_plugins
 from benchmarks.ours import arguments
 from benchmarks.world import World, unit
+from support import ports, quiz
 
 SLOTS = 8
 _FORK = multiprocessing.get_context("fork")
@@ -40,7 +41,18 @@ def stateless_world():
     }
 
 
-WORKLOADS = {}
+def scripted_quiz():
+    """For the ports that write with a model."""
+
+    def solve(rendered, task):
+        time.sleep(0.001)
+        return ports.answer(f"{rendered} {task.prompt}")
+
+    given = quiz.options(run=solve, propose=None, reflector=ports.reflect)
+    return given | {"held_out": quiz.questions(6, "held-out"), "test": quiz.questions(3, "test")}
+
+
+WORKLOADS = {"godel": scripted_quiz, "rzero": scripted_quiz}
 
 
 def keywords(optimizer, asynchronous=False):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.faults import SLOTS, optimizers
+from support.ports import needs_sandbox
 
 # The victim is forked, which is safe only from a process that has no threads, unlike pytest's.
 SCRIPT = """
@@ -25,7 +26,9 @@ def kills(optimizer, asynchronous):
     return json.loads(output.splitlines()[-1])
 
 
-@pytest.mark.parametrize("optimizer", optimizers())
+@pytest.mark.parametrize(
+    "optimizer", [pytest.param(n, marks=[needs_sandbox] * (n == "godel")) for n in optimizers()]
+)
 def test_a_killed_run_ends_as_an_unbroken_one(optimizer):
     for kill in kills(optimizer, asynchronous=False):
         assert kill["resumed"] and kill["same"]

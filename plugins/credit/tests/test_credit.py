@@ -18,19 +18,17 @@ def credit(acceptance=None, **changes):
 
 def test_it_keeps_the_sound_drops_the_harmful_and_says_why(tmp_path):
     def solve(rendered, task):
-        if "Trick." in rendered:
-            return "right" if task.id == "train-11" or task.prompt[-1] in "34" else "wrong"
+        if "Trick." in rendered and task.prompt[-1] in "05":
+            return "right" if task.prompt[-1] == "5" else "wrong"
         return "right" if task.prompt[-1] in "012" else quiz.solve(rendered, task)
 
     def propose(rendered, task, output, reward):
-        return "Trick." if task.id == "train-11" else quiz.propose(rendered, task, output, reward)
+        return "Trick." if task.prompt[-1] == "5" else quiz.propose(rendered, task, output, reward)
 
-    tasks = quiz.questions(60)
-    result = credit(
-        tasks=[tasks[11], *tasks[:11], *tasks[12:]], run=solve, propose=propose, run_dir=tmp_path
-    )
+    tasks = [task for task in quiz.questions(60) if task.prompt[-1] != "5" or task.id == "train-5"]
+    result = credit(tasks=tasks, run=solve, propose=propose, run_dir=tmp_path)
     evidence = {entry.value: entry for entry in result.explanation}
-    assert result.final_reward == 1 and "Trick." not in result.rendered
+    assert result.final_reward == 5 / 6 and "Trick." not in result.rendered
     assert evidence["Trick."].reason.startswith("harmful") and evidence["Trick."].broke
     assert evidence["Mind topic-4."].kept and len(evidence["Mind topic-4."].fixed) > 1
     assert open_run(tmp_path).result.explanation == result.explanation
@@ -51,7 +49,7 @@ def test_nothing_commits_without_a_strangers_gate_on_the_full_held_out_set(async
 
 def test_graded_scores_build_up_edit_by_edit_in_one_key():
     def propose(rendered, task, output, reward):
-        return f"{rendered} {next(word for word in 'abcd' if word not in rendered)}"
+        return f"{rendered} {next((word for word in 'abcd' if word not in rendered), '')}"
 
     result = credit(
         run=lambda rendered, task: sum(word in rendered for word in "abcd") / 4,

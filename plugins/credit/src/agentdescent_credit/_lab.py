@@ -17,7 +17,9 @@ from agentdescent_credit._effects import Frequency, Vector
 Drop = tuple[Diff, str, str]
 """A diff, and a word and a sentence that say why it went."""
 
-_RENEWAL, _HALF_POWER = 1.3, 8
+_RENEWAL = 1.3
+_SEED_WORTH, _HALF_POWER = 4, 8
+"""In proven edits: what the seed is worth, and how many give a probe half of its power."""
 _WORTH = 0.01
 """The expected change of score for which a flip is traced to its edit."""
 
@@ -113,9 +115,10 @@ class Lab:
     def weight_of_a_failure(self) -> float:
         """An edit's victims hide among the failures, so clearing one speaks for several passes.
 
-        A probe shows a victim only if the edits that the task needs are among the proven ones.
+        A probe shows a victim only if the edits that the task needs are among the proven ones,
+        or it needs none.
         """
-        trusted = (self.edits.proven & self.edits.live).bit_count()
+        trusted = (self.edits.proven & self.edits.live).bit_count() + _SEED_WORTH
         power = trusted / (trusted + _HALF_POWER)
         return power * min(3.0, self.passing.share / (1 - self.passing.share))
 
