@@ -28,9 +28,9 @@ def trial(name, budget, **settings):
     return json.loads(subprocess.check_output(command).splitlines()[-1])
 
 
-def over(seeds, measure):
+def over(seeds, measure, at_once=5):
     """The runs mostly sleep, so they can share the machine."""
-    with ThreadPoolExecutor(5) as pool:
+    with ThreadPoolExecutor(at_once) as pool:
         return list(pool.map(lambda seed: measure(seed=seed), range(seeds)))
 
 
@@ -41,7 +41,9 @@ def mean(runs, figure):
 def slots(seeds):
     print("| 16 slots, 2,000 calls | Busy | Seconds | True score |")
     for name in OURS + PEERS:
-        runs = over(seeds, partial(trial, name, 2000, latency=LATENCY))
+        # A busy run would lose slot time to the others' start-up.
+        at_once = os.cpu_count() if "barrier-free" in name else 5
+        runs = over(seeds, partial(trial, name, 2000, latency=LATENCY), at_once)
         busy, seconds, score = (mean(runs, figure) for figure in ("busy", "seconds", "score"))
         print(f"| {name} | {busy:.1%} | {seconds:.1f} | {score:.3f} |", flush=True)
 

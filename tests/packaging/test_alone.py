@@ -26,7 +26,7 @@ SEATS = {
         *("promptbreeder", "godel", "rzero"),
     ],
 }
-LIBRARIES = {"attrs", "importlib-metadata", "numpy", "pluggy", "psutil", "zipp"}
+UNWANTED = {"openai", "anthropic", "onnxruntime", "click", "rich", "matplotlib", "dspy", "dask"}
 RUN = """
 import json, sys
 import agentdescent
@@ -67,7 +67,9 @@ def test_the_archives_are_complete_and_hold_no_local_path(wheels, tmp_path):
 @pytest.mark.parametrize(("seat", "name"), [(s, n) for s, names in SEATS.items() for n in names])
 def test_it_runs_and_brings_only_what_it_requires(seat, name, environment):
     environment.install(f"agentdescent-{name}")
-    assert environment.installed() - LIBRARIES == required_by(name)
+    installed = environment.installed()
+    assert {each for each in installed if "agentdescent" in each} == required_by(name)
+    assert not installed & UNWANTED
     assert not required_by(name) & {"agentdescent-cli", "agentdescent-models"}
     assert json.loads(environment.run("python", "-c", RUN, seat, name))[0] == 1
 

@@ -61,7 +61,8 @@ class CreditAggregator:
 
     @property
     def workers(self) -> int:
-        return self._run.slots
+        # With no barrier, a few spare ones keep a call ready for each slot that comes free.
+        return self._run.slots + self._run.asynchronous * (self._run.slots // 8)
 
     def attach(self, run: Run) -> None:
         self._run, self._edits = run, Edits(run.head())
