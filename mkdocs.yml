@@ -1,0 +1,42 @@
+site_name: AgentDescent
+use_directory_urls: false
+exclude_docs: examples/
+validation: { omitted_files: warn, unrecognized_links: warn, anchors: warn }
+
+theme:
+  name: material
+  font: false # it would be fetched from another site
+  features: [navigation.sections, content.code.copy]
+
+markdown_extensions:
+  - tables
+  - toc: { permalink: true }
+  - pymdownx.superfences
+  - pymdownx.snippets: { check_paths: true }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_if_no_docstring: true
+            show_source: false
+            docstring_options: { warnings: false }
+            filters: public
+
+nav:
+  - index.md
+  - tutorial.md
+  - Using it: [cli.md, config.md, data.md, models.md, scorers.md, agents.md, strategies.md]
+  - Optimizers: [optimizers.md, credit.md, policies.md, ports.md]
+  - In code: [python.md, dspy.md, cluster.md, writing-a-plugin.md, reference.md]
+  - How it works: [guarantees.md, architecture.md]
+  - Benchmarks:
+      - benchmarks/index.md
+      - benchmarks/gain.md
+      - benchmarks/speed.md
+      - benchmarks/faults.md
+      - benchmarks/policies.md
+      - benchmarks/real-models.md
