@@ -36,6 +36,12 @@ class Conveyor:
     def in_hand(self) -> int:
         return self._making + len(self._batches) - self._stepping
 
+    def warm_up(self) -> None:
+        """Send the seed's held-out calls among the first rounds', so that a gate can follow."""
+        door, lookahead = self._door, self._lookahead
+        self._top_up()
+        door.scheduler.run_until(lambda: lookahead.head_is_sent or not door.outstanding)
+
     def advance(self) -> list[EvidenceCard]:
         if self._stepping:
             self._lookahead.learn(self._batches.popleft())

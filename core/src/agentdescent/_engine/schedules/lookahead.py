@@ -73,6 +73,10 @@ class Lookahead:
     def active(self) -> bool:
         return self._credit > 0
 
+    @property
+    def head_is_sent(self) -> bool:
+        return not (self.active and self._head.unsent)
+
     def likely_head(self, batches: Sequence[Batch]) -> Artifact:
         """The head that the gates already sent will probably leave."""
         head = self._run.head()
