@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -64,3 +66,5 @@ def main() -> None:
 
     Try `agentdescent demo`, or begin with `agentdescent init YOUR-DATA.csv`.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack a user's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
