@@ -64,12 +64,12 @@ def router():
 
 def worlds():
     columns = {name: {"budget": 2000, **shape} for name, shape in OTHER_WORLDS.items()}
-    return table("2,000 calls", columns, ["seed", *OURS, BEST_PEER, "agentdescent 8 workers"])
+    return table("2,000 calls", columns, ["seed", *OURS, BEST_PEER])
 
 
 def harmful():
     columns = {"All advice harmful": {"budget": 2000, "useful": 0, "harmful": 1}}
-    return table("2,000 calls", columns, ["seed", *OURS, BEST_PEER, "agentdescent 8 workers"])
+    return table("2,000 calls", columns, ["seed", *OURS, BEST_PEER])
 
 
 def ports():

@@ -62,7 +62,7 @@ def first_to_goal(name, seed):
 
 def race(seeds):
     print(f"| To a true score of {GOAL} | Got there | Calls | Seconds |")
-    for name in ["credit barrier-free", *PEERS]:
+    for name in ["credit barrier-free", PEERS[0], *PEERS[-2:]]:
         runs = over(seeds, partial(first_to_goal, name))
         arrived = sum(run["score"] >= GOAL for run in runs)
         calls, seconds = mean(runs, "calls"), mean(runs, "seconds")
