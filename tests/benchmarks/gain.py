@@ -17,7 +17,7 @@ from support.data import DATA
 BUDGETS = (1000, 2000, 4000, 8000)
 OURS = ("credit", "pipeline", "keep every edit")
 PORTS = ("gepa", "dgm", "adas", "evoskill", "skillopt", "promptbreeder")
-BEST_PEER = "gepa current_best, batch 8"
+BEST_PEER = "gepa current_best, batch 16"
 OTHER_WORLDS = {
     "10% noise": {"noise": 0.10},
     "96 rules": {"rules": 96},

@@ -34,9 +34,11 @@ def ours(name, workload, budget):
 def workloads(kind, seeds, shape):
     if kind == "world":
         return [World(seed, **shape) for seed in range(seeds)]
-    from benchmarks.router import Router, banking77
+    from benchmarks.router import Router, banking77, embed_once
 
-    return [Router(banking77("train"), banking77("test"), seed, **shape) for seed in range(seeds)]
+    train, test = banking77("train"), banking77("test")
+    embed_once([text for text, _ in train + test])
+    return [Router(train, test, seed, **shape) for seed in range(seeds)]
 
 
 def main():
