@@ -16,6 +16,8 @@ from statistics import median
 from attrs import frozen
 
 from agentdescent import Policies, evolve, list_plugins
+from agentdescent._store.database import reading
+from agentdescent._store.journal import Journal
 from benchmarks.ours import arguments
 from benchmarks.world import World, unit
 from support import ports, quiz
@@ -96,10 +98,11 @@ class Victim:
                 print(f"{self._optimizer} could not resume: {error!r}")
                 return Kill(False, 0, False)
             first, second = _logged(folder, "first"), _logged(folder, "second")
+            with reading(folder / "run") as database:
+                stored = len(Journal(database).results)
         replayed = result.warnings == self._unbroken.warnings
         if self._asynchronous:  # it depends on timing, so there is no unbroken run to compare with
-            again = Counter(first) & Counter(second)
-            return Kill(replayed, sum(n for call, n in again.items() if "run" in call), None)
+            return Kill(replayed, len(first) + len(second) - stored, None)
         repaid = len(first) + len(second) - self._calls
         return Kill(replayed, repaid, result.rendered == self._unbroken.rendered)
 

@@ -35,7 +35,9 @@ def blocks(language, pages=PAGES):
 
 @pytest.mark.parametrize("code", blocks("python"))
 def test_each_python_example_runs(code, tmp_path):
-    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
 
 
