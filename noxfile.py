@@ -54,6 +54,7 @@ def packaging(session):
 @nox.session
 def docs(session):
     """Build the manual into site/."""
+    session.env["NO_MKDOCS_2_WARNING"] = "1"  # the theme's notice about its own future
     run(session, "mkdocs", "build", "--strict")
 
 

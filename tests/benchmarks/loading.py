@@ -14,13 +14,13 @@ from benchmarks.world import World
 
 # Its own process, and only what loading adds: start-up would flatter the ratio.
 MEASURE = """
-import json, os, resource, sys, time
+import json, os, sys, time
 import agentdescent_credit, agentdescent_data._workbook, agentdescent_examples
 from agentdescent import Policies, evolve
 from agentdescent_data import read_tasks, split_tasks
 
-def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def peak():  # ru_maxrss would begin at the parent's
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
 
 def first_call(text, task):
     print(json.dumps([time.monotonic() - start, peak(), peak() - before]), flush=True)
