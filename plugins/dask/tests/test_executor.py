@@ -143,14 +143,19 @@ def test_cancelled_stragglers_give_up_their_workers(executor, tmp_path):
 
 
 def test_nothing_is_left_on_a_shared_scheduler(cluster):
+    def ours():
+        scheduler = cluster.scheduler
+        return [
+            key for key in [*scheduler.task_metadata, *scheduler.tasks] if "agentdescent" in key
+        ]
+
     with DaskExecutor(cluster.scheduler_address) as executor:
         assert executor.submit(len, Rendered("text")).result() == 4
-        assert cluster.scheduler.task_metadata
+        assert ours()
     deadline = time.monotonic() + 30
-    while cluster.scheduler.task_metadata and time.monotonic() < deadline:
+    while ours() and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert not cluster.scheduler.task_metadata
-    assert not cluster.scheduler.tasks
+    assert not ours()
 
 
 def test_a_solver_that_cannot_be_sent_is_refused_before_any_call(executor, tmp_path):

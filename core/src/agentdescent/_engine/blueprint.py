@@ -46,7 +46,7 @@ class Solver:
         if executor is not None and not isinstance(executor, Choice | Executor):
             raise ConfigError(f"executor must be a name or an Executor, not {executor!r}")
         if executor is not None and trait(run, "metered"):
-            raise ConfigError("a model's requests are counted here, so remove executor=")
+            raise ConfigError("a model's requests would escape the budget; remove executor=")
         if executor is not None and Callee.of("solver", run).is_async:
             raise ConfigError("an executor cannot run an async solver; remove executor=")
         for role, function in (

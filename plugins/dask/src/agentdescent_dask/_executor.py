@@ -16,6 +16,7 @@ from typing import Any
 import cloudpickle
 import distributed
 from dask.system import CPU_COUNT
+from distributed.comm import CommClosedError
 
 from agentdescent import BackendError, ConfigError, Rendered, TransientError
 from agentdescent_dask import _cluster, _worker
@@ -56,15 +57,12 @@ class DaskExecutor(Executor):
 
     def prepare(self, function: Callable[..., Any]) -> None:
         """Raise `ConfigError` unless every worker can load this callable. It is not called."""
-        if getattr(getattr(function, "__self__", function), "metered", False):
-            raise ConfigError(
-                "a model client's requests on a Dask worker would escape the budget; "
-                "remove the executor, and raise max_concurrency for more calls at once"
-            )
         payload = _packed(function, "the solver")
         try:
             self._client.run(_worker.check, payload)
         except Exception as error:
+            if isinstance(error, CommClosedError) or self._client.status != "running":
+                raise BackendError(f"the Dask scheduler is out of reach: {error}") from error
             raise ConfigError(
                 f"a Dask worker cannot load the solver ({type(error).__name__}: {error}); "
                 "each worker needs agentdescent-dask and the solver's own modules"
