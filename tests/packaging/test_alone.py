@@ -44,7 +44,7 @@ result = evolve(
     propose=lambda *failure: "Know it.",
     reflector=lambda prompt: '{"questions": ["One more?"]}',
     policies=Policies(**{seat: {"name": name, **options}}),
-    rounds=3,
+    rounds=30,
     max_concurrency=1,
 )
 print(json.dumps([result.final_reward, [m for m in sys.modules if m.startswith("agentdescent_")]]))

@@ -16,7 +16,7 @@ from typing import Any
 import cloudpickle
 import distributed
 from dask.system import CPU_COUNT
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from agentdescent import BackendError, ConfigError, Rendered, TransientError
 from agentdescent_dask import _cluster, _worker
