@@ -48,7 +48,8 @@ def tests(session):
 @nox.session
 def packaging(session):
     """Build the wheels, install them in clean environments and use them."""
-    run(session, "pytest", "-m", "packaging", "tests/packaging", *session.posargs)
+    spread = ["-n", "2", "--dist", "loadfile"]  # each process builds the wheels for itself
+    run(session, "pytest", *spread, "-m", "packaging", "tests/packaging", *session.posargs)
 
 
 @nox.session
