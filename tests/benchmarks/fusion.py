@@ -16,7 +16,6 @@ WORLDS = {
     "default": {},
     "good advice": {"useful": 1.0, "harmful": 0.0},
     "bad advice": {"useful": 0.3, "harmful": 0.4},
-    "20 held-out tasks": {"held_out": 20},
 }
 ARMS = {
     "tournament": lambda: Policies(

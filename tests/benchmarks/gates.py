@@ -28,12 +28,7 @@ OFFERS = {
     "a gain of 0.10, first": ([0.1], 0.04),
     "a gain of 0.05, first": ([0.05], 0.04),
 }
-IDLE = {"useful": 0, "harmful": 0, "overfit": 0, "dilution": 0}
-STUDIES = {
-    "default world, 100 test tasks": ({}, 100),
-    "default world, 30 test tasks": ({}, 30),
-    "edits that do nothing, 100 test tasks": (IDLE, 100),
-}
+STUDIES = {"default world, 100 test tasks": ({}, 100)}
 
 
 def commits(gate, gains, flips, seed, held_out=100):

@@ -121,7 +121,8 @@ def test_init_writes_a_config_that_runs(header, answer, scorer, strategy, server
     assert (guessed["input"], guessed["expected"]) == ([header[1]], header[2])
     assert tomllib.loads(config.read_text())["score"]["name"] == scorer
     config.write_text(config.read_text().replace("https://api.openai.com/v1", server.url))
-    assert cli("run", config, "--json").json["policies"]["strategy"]["name"] == strategy
+    result = cli("run", config, "--json").json
+    assert (result["policies"]["strategy"]["name"], result["warnings"]) == (strategy, [])
     before = config.read_text()
     assert "exists already" in cli("init", data, "--output", config, status=2).err
     assert config.read_text() == before

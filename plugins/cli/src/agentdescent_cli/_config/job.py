@@ -39,7 +39,7 @@ class Job:
             "asynchronous": True,
             **run,
             **self._artifact_options(),
-            "reflector": self.actors.reflector,
+            "reflector": None if self._model_only_solves() else self.actors.reflector,
             "held_out": self.splits.held_out,
             "test": self.splits.test or None,
             "policies": self.policies,
@@ -57,6 +57,13 @@ class Job:
         if options["strategy"] is None:
             options["strategy"] = _own_strategy(self.policies)()
         return options
+
+    def _model_only_solves(self) -> bool:
+        """Whether nothing would ask [model] to reflect, so offering it would draw a warning."""
+        config, strategy = self.config, self.config.artifact.get("strategy")
+        name = strategy.get("name") if isinstance(strategy, dict) else strategy
+        plain = config.policies in ({}, {"aggregator": "credit"}, {"aggregator": "pipeline"})
+        return name == "examples" and plain and not config.reflector
 
     def _artifact_options(self) -> dict[str, Any]:
         strategy = self.config.artifact.get("strategy") or self._default_strategy()
