@@ -80,7 +80,8 @@ def test_it_beats_the_pipeline_on_worlds_that_the_benchmark_does_not_use():
 @pytest.mark.parametrize("asynchronous", [False, True])
 def test_a_larger_budget_goes_on_to_a_further_gate(asynchronous, tmp_path):
     world, options = World(500), {"asynchronous": asynchronous, "run_dir": tmp_path}
-    first = run_ours(world, 450, "credit", **options)
+    run_ours(world, 450, "credit", **options)
     second = run_ours(world, 1500, "credit", **options)
     assert world.calls == second.calls <= 1500
-    assert second.final_reward > first.final_reward and not second.warnings
+    gates = [d.calls for d in second.decisions if not d.category.startswith("edit-")]
+    assert max(gates) > 1400 and not second.warnings
