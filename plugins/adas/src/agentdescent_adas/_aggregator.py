@@ -42,7 +42,7 @@ class MetaSearchAggregator(Port):
 
     async def iterate(self) -> None:
         run = self.run
-        tasks = self.rng.sample(list(run.train), min(self.batch_size, len(run.train)))
+        tasks = self.training_sample(self.batch_size)
         if self.prompts_for(AgentDesign):
             await self._archive_starters()
             await self._generation(self.choose_parent(), tasks)

@@ -60,7 +60,7 @@ class DGMArchiveAggregator(Port):
 
     async def _child_of(self, parent: Artifact) -> Artifact | None:
         run = self.run
-        tasks = self.rng.sample(list(run.train), min(self.diagnosis_tasks, len(run.train)))
+        tasks = self.training_sample(self.diagnosis_tasks)
         rollouts = await run.rollouts(parent, tasks)
         unsolved = self.failures(rollouts)
         if not self.prompts_for(SelfEditingAgent):

@@ -49,7 +49,7 @@ class GodelAggregator(Port):
 
     async def iterate(self) -> None:
         run, parent = self.run, self.choose_parent()
-        tasks = self.rng.sample(list(run.train), min(self.batch_size, len(run.train)))
+        tasks = self.training_sample(self.batch_size)
         before = await run.rollouts(parent.artifact, tasks)
         if self.prompts_for(GodelAgent):
             child = await self._improve(parent, before)

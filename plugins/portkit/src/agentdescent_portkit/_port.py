@@ -21,6 +21,7 @@ from agentdescent import (
     ProposalRefused,
     Rollout,
     Run,
+    Task,
     Verifier,
     install_policy,
     resolve,
@@ -115,6 +116,10 @@ class Port(ABC):
         for name in () if met else options:
             if getattr(self, name) != fields_dict(type(self))[name].default:
                 raise ConfigError(f"option {name!r} has no effect without {needed}")
+
+    def training_sample(self, size: int) -> list[Task]:
+        """This many training tasks at random, or all of them if there are fewer."""
+        return self.rng.sample(self.run.train, min(size, len(self.run.train)))
 
     def failures(self, rollouts: Sequence[Rollout]) -> list[Rollout]:
         """The rollouts below the run's `solved_threshold`."""

@@ -162,7 +162,7 @@ class PromptBreederPopulation(Port):
 
     def _batch(self) -> list[Task]:
         size = self.batch_size or self._scaled(PAPER_BATCH, LEAST_BATCH)
-        return self.rng.sample(self.run.train, min(size, len(self.run.train)))
+        return self.training_sample(size)
 
     def _scaled(self, paper: int, least: int) -> int:
         """Both sizes shrink alike, until one generation's batches fit in the training set."""

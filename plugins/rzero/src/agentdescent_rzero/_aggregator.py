@@ -95,7 +95,7 @@ class RZeroAggregator(Port):
 
     async def _train_challenger(self, solver: Artifact) -> list[Vote]:
         """Try one rewrite of the challenger, and return the votes on the better one's questions."""
-        examples = self.rng.sample(self.run.train, min(EXAMPLES_SHOWN, len(self.run.train)))
+        examples = self.training_sample(EXAMPLES_SHOWN)
         if not (votes := await self._challenge(self.challenger, examples, solver)):
             return []
         reply = await self.run.ask(_prompts.new_challenger(self.challenger, votes))

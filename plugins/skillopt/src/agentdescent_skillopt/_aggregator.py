@@ -150,7 +150,7 @@ class StrictGateAggregator(Port):
             self._memory.notes = reply or self._memory.notes
 
     async def _compare(self, before: Artifact, now: Artifact) -> list[Rollout]:
-        tasks = self.rng.sample(self.run.train, min(COMPARED_TASKS, len(self.run.train)))
+        tasks = self.training_sample(COMPARED_TASKS)
         earlier, later = await self.run.gather(self.run.rollouts(a, tasks) for a in (before, now))
         return [
             evolve(new, feedback=f"{new.feedback} An epoch ago: {old.reward:g}".strip())
