@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import islice
 
 from agentdescent import Task
+from agentdescent_credit._appeal import Appeal
 from agentdescent_credit._cases import Case
 from agentdescent_credit._lab import Lab
+from agentdescent_credit._probes import Prober
 from agentdescent_credit._review import Reviewer
 from agentdescent_credit._trials import Trials
 
 Experiment = Callable[[], Awaitable[None]]
+Step = Callable[[Case], Awaitable[None]]
 Queue = dict[Case, None]
 """Tasks in the order in which they last ran."""
 
-_RISK_LIMIT, _RISK_PER_CALL_LEFT, _SLIGHT_RISK = 0.05, 0.001, 0.02
+_RISK_LIMIT, _RISK_PER_CALL_LEFT = 0.05, 0.001
 """A run that is this likely to expose a harmful edit comes before the search for new ones."""
+_SLIGHT_RISK = 0.005
 _ALARM = 1.5
+_ON_TRIAL, _ON_TRIAL_PER_SLOT = 16, 0.125
+"""More slots cannot admit edits much faster: harmful ones would pile up before any is traced."""
 _STALE_SHARE = 0.125
+_UNSEEN_EDITS = 8
 _MOST_PROPOSALS = 8
 
 
@@ -29,7 +36,7 @@ class Agenda:
 
     def __init__(self, lab: Lab, trials: Trials) -> None:
         self._lab, self._trials, self._run, self._edits = lab, trials, lab.run, lab.edits
-        self._reviewer = Reviewer(lab)
+        self._reviewer, self._prober, self._appeal = Reviewer(lab), Prober(lab), Appeal(lab)
         self._on_trial = 0
         self._unmet: deque[Task] = deque(lab.run.train)
         self._to_advise: Queue = {}
@@ -38,42 +45,66 @@ class Agenda:
         self._resting: Queue = {}
 
     def next(self) -> Experiment | None:
+        self._refile()
+        # A harmful edit's victims would draw advice, some of it harmful in turn.
+        most = min(self._run.slots, _ON_TRIAL + _ON_TRIAL_PER_SLOT * self._run.slots)
+        calm = self._on_trial < most and bool(self._to_advise) and self._lab.alarm < _ALARM
+        return (
+            self._audit(min(_RISK_LIMIT, _RISK_PER_CALL_LEFT * self._run.calls_left))
+            or (self._advise(self._run.proposal_batch) if calm else None)
+            or self.meet()
+            or self._revisit(self._failing, lambda case: True)
+            or (self._advise(1) if calm else None)
+            or (self._appeal.hear if self._appeal.open() else None)
+            or (self._seek_failures() if self._edits.are_benign else self._prune())
+            or self._tidy()
+        )
+
+    def _seek_failures(self) -> Experiment | None:
+        return self._revisit(self._solved, self._is_stale)
+
+    def _prune(self) -> Experiment | None:
+        return (
+            self._first(self._reviewer.is_covered, self._reviewer.review)
+            or self._revisit(self._resting, self._is_stale)
+            or self._audit(_SLIGHT_RISK)
+            or self._first(self._prober.wants_combing, self._prober.comb)
+            or self._first(self._reviewer.is_due, self._reviewer.review)
+        )
+
+    def _tidy(self) -> Experiment | None:
+        """What is worth a call only when nothing else is."""
+        return (
+            (self._prune() if self._edits.are_benign and not self._edits.pardoned else None)
+            or self._revisit(self._resting, self._has_changed)
+            or self._seek_failures()
+            or self._revisit(self._solved, self._has_changed)
+            or self._probe(self._resting)
+            or self._probe(self._solved)
+            or self._reopen()
+        )
+
+    def _refile(self) -> None:
         while self._lab.orphans:
             if (case := self._lab.orphans.pop()) in self._resting:
                 del self._resting[case]
                 case.proposals = min(case.proposals, _MOST_PROPOSALS - 2)
                 self._file(case, fresh=False)
-        limit = min(_RISK_LIMIT, _RISK_PER_CALL_LEFT * self._run.calls_left)
-        # A harmful edit's victims would draw advice, some of it harmful in turn.
-        calm = self._lab.alarm < _ALARM and self._on_trial < self._run.slots
-        return (
-            self._audit(limit)
-            or (self._advise(self._run.proposal_batch) if calm else None)
-            or self.meet()
-            or self._revisit(self._failing, lambda case: True)
-            or (self._advise(1) if calm else None)
-            or self._audit(_SLIGHT_RISK)
-            or self._revisit(self._solved, self._is_stale)
-            or self._revisit(self._resting, self._is_stale)
-            or self._probe(self._resting)
-            or self._revisit(self._solved, self._has_changed)
-            or self._revisit(self._resting, self._has_changed)
-            or self._probe(self._solved)
-            or self._advise(1)
-            or self._review()
-            or self._reopen()
-        )
+        # An old failure may have been mended since.
+        bound = _UNSEEN_EDITS + _STALE_SHARE * self._edits.live.bit_count()
+        while self._to_advise and self._changes(case := next(iter(self._to_advise))) > bound:
+            self._failing[case] = self._to_advise.pop(case)
 
     def _audit(self, limit: float) -> Experiment | None:
         """The run that is likeliest to expose a harmful edit, if it is likely enough."""
-        lab, best = self._lab, None
+        lab, prober, best = self._lab, self._prober, None
         for queue in (self._solved, self._resting, self._failing):
             for case in islice(queue, 1 if queue is self._solved else 3):
                 if case.score >= lab.margin:
                     untested, weight, step = lab.working_set(case) & ~case.edits, 1.0, lab.revisit
                 else:
-                    untested, step = lab.doubtful(case) & case.edits, lab.probe
-                    weight = lab.weight_of_a_failure
+                    untested, step = prober.doubtful(case) & case.suspects, prober.probe
+                    weight = prober.weight_of_a_probe
                 if (risk := weight * self._edits.risk(untested & ~case.harmless)) > limit:
                     limit, best = risk, (queue, case, step)
         return best and self._take(*best)
@@ -102,28 +133,28 @@ class Agenda:
         return partial(advise, cases)
 
     def _revisit(self, queue: Queue, due: Callable[[Case], bool]) -> Experiment | None:
-        case = _first(islice(queue, 8), due)
+        case = next(filter(due, islice(queue, 8)), None)
         return self._take(queue, case, self._lab.revisit) if case else None
+
+    def _first(self, due: Callable[[Case], bool], step: Step) -> Experiment | None:
+        case = next(filter(due, self._resting), None)
+        return self._take(self._resting, case, step) if case else None
 
     def _probe(self, queue: Queue) -> Experiment | None:
         unproven = self._edits.live & ~self._edits.proven  # a quick first test
         likely = (case for case in queue if unproven & case.edits & ~case.left_out & ~case.own)
-        case = _first(likely, lambda case: bool(self._lab.doubtful(case) & case.edits))
-        return self._take(queue, case, self._lab.probe) if case else None
-
-    def _review(self) -> Experiment | None:
-        case = _first(self._resting, lambda case: bool(self._reviewer.due(case)))
-        return self._take(self._resting, case, self._reviewer.review) if case else None
+        case = next(filter(self._prober.doubtful, likely), None)
+        return self._take(queue, case, self._prober.probe) if case else None
 
     def _reopen(self) -> Experiment | None:
+        if self._to_advise or self._on_trial:
+            return None
         for case in list(filter(self._reviewer.wants_another, self._resting)):
             case.second_thoughts += 1
             self._to_advise[case] = self._resting.pop(case)
         return self._advise(1)
 
-    def _take(
-        self, queue: Queue, case: Case, step: Callable[[Case], Awaitable[None]]
-    ) -> Experiment:
+    def _take(self, queue: Queue, case: Case, step: Step) -> Experiment:
         async def experiment() -> None:
             await step(case)
             self._file(case, fresh=step == self._lab.revisit)
@@ -133,7 +164,7 @@ class Agenda:
 
     def _file(self, case: Case, fresh: bool = True) -> None:
         self._lab.note_score(case)
-        self._lab.renew_probe(case)
+        self._prober.renew(case)
         explained = (case.own | case.blamed) & self._edits.live
         if case.score >= self._run.solved_threshold and not case.own & self._edits.live:
             self._solved[case] = None
@@ -142,13 +173,11 @@ class Agenda:
         else:
             (self._to_advise if fresh else self._failing)[case] = None
 
+    def _changes(self, case: Case) -> int:
+        return (self._lab.working_set(case) ^ case.edits).bit_count()
+
     def _is_stale(self, case: Case) -> bool:
-        changes = (self._lab.working_set(case) ^ case.edits).bit_count()
-        return changes > _STALE_SHARE * self._edits.live.bit_count()
+        return self._changes(case) > _STALE_SHARE * self._edits.live.bit_count()
 
     def _has_changed(self, case: Case) -> bool:
-        return self._lab.working_set(case) != case.edits
-
-
-def _first(cases: Iterable[Case], due: Callable[[Case], bool]) -> Case | None:
-    return next(filter(due, cases), None)
+        return self._changes(case) > 0

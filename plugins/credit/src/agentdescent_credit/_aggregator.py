@@ -115,7 +115,11 @@ class CreditAggregator:
     async def _work_during(self, scoring: Pending[Any]) -> None:
         """Fill the slots that the seed's last held-out tasks leave empty."""
         with suppress(SearchEnded, Unmeasured):
-            while not scoring.done() and (experiment := self._agenda.meet()):
+            while not scoring.done():
+                # No advice is bought until the solver has been seen to work.
+                works = any(not case.rollout.problem for case in self._lab.cases.values())
+                if not (experiment := self._agenda.next() if works else self._agenda.meet()):
+                    return
                 await self._conduct(experiment)
 
     async def _conduct(self, experiment: Experiment) -> None:
@@ -127,7 +131,7 @@ class CreditAggregator:
 
     def _reserve(self, held: bool) -> None:
         self._reserved = held
-        self._run.reserve(len(self._run.held_out) * held)
+        self._run.reserve(self._gate_size * held)
 
     def _last_gate(self) -> Experiment | None:
         """With no barrier, the last gate starts while the last experiments end."""
@@ -156,6 +160,8 @@ class CreditAggregator:
     def _supported(self) -> EditSet:
         """The live edits that are expected to fix more than they break."""
         edits, live = self._edits, self._edits.among(self._edits.live)
+        if edits.pardoned:
+            return edits.valid(edits.live)
         risks = edits.harm.large_rate(members(edits.live)) * self._lab.passing.share
         return edits.valid(
             sum(

@@ -27,6 +27,7 @@ class Bisection:
     ) -> None:
         self.start, self.changes, self.noise = start, members(start ^ end), noise
         self._odds = noise / (1 - noise)
+        self._weights = weights
         self._belief = np.append(weights, [self._odds, self._odds ** min(votes, 3)])
         self._belief /= self._belief.sum()
         self._wrong = np.zeros(len(self._belief))
@@ -37,9 +38,17 @@ class Bisection:
         """Of each change."""
         return self._belief[:-2]
 
+    def had_no_effect(self, before_the_flip: bool) -> Vector:
+        """For each change, the chance that it lies on this side of the flip."""
+        if before_the_flip:
+            return self._belief[-2] + self.chances.sum() - self.chances.cumsum()
+        return self._belief[-1] + self.chances.cumsum() - self.chances
+
     @property
-    def chance_of_noise(self) -> float:
-        return float(self._belief[-2:].sum())
+    def before_the_culprit(self) -> EditSet:
+        """The last set on the way from `start` under which the task kept its old score."""
+        made = self.changes[: self.chances.argmax()]
+        return self.start ^ sum(1 << index for index in made.tolist())
 
     @property
     def suspect(self) -> EditSet:
@@ -62,12 +71,19 @@ class Bisection:
     @property
     def over(self) -> bool:
         tired = self._runs >= 6 + 2 * math.log2(len(self.changes) + 1)
-        return tired or self.culprit is not None or self.chance_of_noise > _SURE_OF_NOISE
+        noise = float(self._belief[-2:].sum())
+        return tired or self.culprit is not None or noise > _SURE_OF_NOISE
 
     @property
     def surprises(self) -> tuple[float, int]:
         """How many runs went against the explanation, of how many."""
         return float(self._belief @ self._wrong), self._runs
+
+    def reweigh(self, weights: Vector) -> None:
+        """Take in what other searches have since found."""
+        self._belief[:-2] *= weights / self._weights
+        self._belief /= self._belief.sum()
+        self._weights = weights
 
     def next_set(self) -> EditSet:
         """The oldest changes, as many as make the outcome least certain."""

@@ -22,6 +22,10 @@ class Case:
     """Edits that were written for it and solved it. It runs without them."""
     harmless: EditSet = 0
     """Edits that have had their chance to break it."""
+    suspects: EditSet = 0
+    """Those that it ran under when it began to score as it does."""
+    combed: bool = False
+    """Whether, since then, every part of them has been left out in turn."""
     left_out: EditSet = 0
     """Edits that a probe has run it without."""
     probed_under: int = 0
@@ -40,4 +44,6 @@ class Case:
         return self.rollout.reward
 
     def believe(self, edits: EditSet, rollout: Rollout, votes: int = 1) -> None:
+        if rollout.reward != self.score:
+            self.suspects, self.combed = edits, False
         self.edits, self.rollout, self.votes = edits, rollout, votes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -19,6 +20,8 @@ _BREAKING = (0.55, 0.30, 0.04, 0.06, 0.03, 0.015, 0.005)
 _FIXING = (0.20, 0.20, 0.25, 0.20, 0.10, 0.04, 0.01)
 _HARM_IF_GENERAL = np.where(LARGE, 0.2, 1.0)
 """An edit that fixes other tasks than its own is less often a harmful one."""
+_NEGLIGIBLE_HARM = 0.003
+_LENIENCY = 3
 
 
 def members(edits: EditSet) -> Indices:
@@ -51,6 +54,7 @@ class Edit:
     fixed: dict[str, None] = Factory(dict)
     broke: dict[str, None] = Factory(dict)
     dropped: tuple[str, str] | None = None
+    tried: bool = True
 
     @property
     def bit(self) -> EditSet:
@@ -64,6 +68,8 @@ class Edits:
         self.all: list[Edit] = []
         self.live: EditSet = 0
         self.proven: EditSet = 0
+        self.pardoned: EditSet = 0
+        """Those that were dropped one by one, and then found to help together."""
         self.harm, self.help = Effect(_BREAKING), Effect(_FIXING)
         self.artifact = lru_cache(64)(self._build)
         self._base = base
@@ -99,9 +105,14 @@ class Edits:
             edit.fixed[task_id] = None
             self.proven |= edit.bit
 
+    @property
+    def are_benign(self) -> bool:
+        """Whether this run's edits, as a class, have shown that they are better kept."""
+        return bool(self.pardoned) or self.harm.usual_large_rate < _NEGLIGIBLE_HARM
+
     def is_harmful(self, edit: Edit) -> bool:
         likely = self.harm.posterior[edit.index] @ LARGE > 0.5
-        return bool(likely) and len(edit.broke) > len(edit.fixed)
+        return bool(likely) and len(edit.broke) > len(edit.fixed) + _LENIENCY * bool(self.pardoned)
 
     def risk(self, edits: EditSet) -> float:
         """The share of solved tasks that these edits are expected to break through harm."""
@@ -123,6 +134,14 @@ class Edits:
             if not edit.parents & ~kept and self.accepts(kept | edit.bit):
                 kept |= edit.bit
         return kept
+
+    def with_revived(self, edits: EditSet, dropped: Iterable[Edit]) -> EditSet:
+        """The set, and each of these whose text has not been changed since."""
+        for edit in dropped:
+            unrivalled = self.touching(edit.diff) & edits == edit.parents
+            if unrivalled and self.accepts(edits | edit.bit):
+                edits |= edit.bit
+        return edits
 
     def accepts(self, edits: EditSet) -> bool:
         with suppress(ProposalRefused):

@@ -57,10 +57,14 @@ class Effect:
         """These edits had the chance to change this many tasks, and did not."""
         self.weigh(edits, (1 - RATES) ** tasks)
 
-    def suspected(self, edits: Indices, chances: Vector) -> None:
-        """A task changed, and each of these edits has this chance of being the cause."""
+    def suspected(self, edits: Indices, chances: Vector, cleared: Vector) -> None:
+        """A task changed, and each of these edits has this chance of being the cause.
+
+        `cleared` is the chance that it was shown not to be. Behind one cause, a second may hide.
+        """
         rate, chance = self.rate(edits)[:, None], chances[:, None]
-        self.weigh(edits, chance * RATES / rate + (1 - chance) * (1 - RATES) / (1 - rate))
+        spared = cleared[:, None] * ((1 - RATES) / (1 - rate) - 1)
+        self.weigh(edits, 1 + chance * (RATES / rate - 1) + spared)
 
     def weigh(self, edits: Indices, likelihood: Vector) -> None:
         if len(edits):

@@ -17,9 +17,6 @@ from agentdescent_credit._effects import Frequency, Vector
 Drop = tuple[Diff, str, str]
 """A diff, and a word and a sentence that say why it went."""
 
-_RENEWAL = 1.3
-_SEED_WORTH, _HALF_POWER = 4, 8
-"""In proven edits: what the seed is worth, and how many give a probe half of its power."""
 _WORTH = 0.01
 """The expected change of score for which a flip is traced to its edit."""
 
@@ -40,6 +37,7 @@ class Lab:
         self.noise = Frequency(0.05, 40)
         self.passing = Frequency(0.5, 2)
         self.rollouts = 0
+        self._redundant: EditSet = 0
 
     def note_score(self, case: Case) -> None:
         """Keep `passing` at the mean of the tasks' latest scores."""
@@ -52,33 +50,32 @@ class Lab:
 
     @property
     def alarm(self) -> float:
-        """How many of the searches under way are expected to end at a harmful edit."""
-        return sum(float(search.chances @ harms) for search, harms in self._falls.items())
+        """How many of the searches under way are expected to end at a live, harmful edit."""
+        if not self._falls:
+            return 0.0
+        edits = self.edits
+        every = np.arange(len(edits.all))
+        grave = edits.harm.large_rate(every) / edits.harm.rate(every) * within(every, edits.live)
+        return sum(
+            float(s.chances @ (harms * grave[s.changes])) for s, harms in self._falls.items()
+        )
 
     def working_set(self, case: Case) -> EditSet:
         """A task runs without its own edits, so a memorized answer earns nothing."""
         return self.edits.closed(self.edits.live & ~case.own)
 
-    def doubtful(self, case: Case) -> EditSet:
-        """The unproven edits that a probe of this task would leave out."""
-        return self.working_set(case) & ~self.edits.proven & ~case.left_out
-
     async def meet(self, task: Task) -> Case:
         edits, self.rollouts = self.edits.live, self.rollouts + 1
         (rollout,) = await self.run.rollouts(self.edits.artifact(edits), [task])
-        case = self.cases[task.id] = Case(task, rollout, edits)
+        case = self.cases[task.id] = Case(task, rollout, edits, suspects=edits)
         case.runs[edits] += 1
         return case
 
     async def revisit(self, case: Case) -> None:
         edits = self.working_set(case)
         rollout = await self.attempt(case, edits)
-        if self._differs(case, rollout):
-            covered = bool(case.own & self.edits.live) and rollout.reward > case.score
-            search = await self._trace(case, edits, rollout, thorough=covered)
-            self._settle(case, edits, rollout, search)
-            if covered:
-                self._drop_redundant(case, search)
+        if self.differs(case, rollout):
+            self._settle(case, edits, rollout, await self.trace(case, edits, rollout))
             return
         if case.score >= self.margin:
             self.edits.harm.spared(members(edits & ~case.edits & ~case.harmless))
@@ -87,48 +84,29 @@ class Lab:
             self.edits.help.spared(members(edits & ~case.edits))
         case.believe(edits, rollout, case.votes + 1)
 
-    async def probe(self, case: Case) -> None:
-        """Leave out the unproven edits, to find one that has fixed or broken a task all along."""
-        doubtful = self.doubtful(case) & case.edits
-        edits = self.edits.closed(case.edits & ~doubtful)
-        rollout = await self.attempt(case, edits)
-        if self._differs(case, rollout):
-            search = await self._trace(case, edits, rollout, thorough=True)
-            if search.start_was_noise:
-                case.believe(case.edits, rollout)
-            if search.culprit is not None:
-                doubtful = 1 << search.culprit
-        elif case.score < self.margin:
-            self.edits.harm.spared(members(doubtful & ~case.harmless), self.weight_of_a_failure)
-            case.harmless |= doubtful
-        case.left_out |= doubtful
-        case.probed_under = (case.edits & self.edits.proven).bit_count()
-
-    def renew_probe(self, case: Case) -> None:
-        """A probe also takes away sound edits that are not yet proven, so early ones say little."""
-        proven = (case.edits & self.edits.proven).bit_count()
-        if case.score < self.margin and proven > _RENEWAL * case.probed_under + 1:
-            case.harmless &= ~case.left_out
-            case.left_out = 0
-
-    @property
-    def weight_of_a_failure(self) -> float:
-        """An edit's victims hide among the failures, so clearing one speaks for several passes.
-
-        A probe shows a victim only if the edits that the task needs are among the proven ones,
-        or it needs none.
-        """
-        trusted = (self.edits.proven & self.edits.live).bit_count() + _SEED_WORTH
-        power = trusted / (trusted + _HALF_POWER)
-        return power * min(3.0, self.passing.share / (1 - self.passing.share))
-
     def drop(self, edit: Edit, word: str, why: str) -> None:
         edits = self.edits
+        self._redundant |= edit.bit * (word == "redundant")
         before, edits.live = edits.live, edits.closed(edits.live & ~edit.bit)
         for gone in edits.among(before & ~edits.live):
             gone.dropped = (word, why) if gone is edit else ("orphaned", "what it rewrote is gone")
             self.drops.append((gone.diff, *gone.dropped))
             self.orphans += [self.cases[name] for name in gone.own if name in self.cases]
+
+    def drop_own(self, case: Case, own: EditSet, word: str, why: str) -> None:
+        """Drop those of a task's own edits that nothing else speaks for."""
+        if self.edits.pardoned:
+            return
+        for edit in self.edits.among(own & self.edits.live & ~self.edits.proven):
+            if edit.own == (case.task.id,) and not edit.dropped:
+                self.drop(edit, word, why)
+
+    def revive(self, live: EditSet) -> None:
+        """Widen the working set to this one."""
+        for edit in self.edits.among(live & ~self.edits.live):
+            edit.dropped = None
+        self.edits.live = live
+        self._redundant &= ~live
 
     async def attempt(self, case: Case, edits: EditSet) -> Rollout:
         sample, case.runs[edits] = case.runs[edits], case.runs[edits] + 1
@@ -136,32 +114,43 @@ class Lab:
         (rollout,) = await self.run.rollouts(self.edits.artifact(edits), [case.task], sample=sample)
         return rollout
 
-    def _differs(self, case: Case, rollout: Rollout) -> bool:
+    def differs(self, case: Case, rollout: Rollout) -> bool:
         return abs(rollout.reward - case.score) >= self.margin
 
-    async def _trace(self, case: Case, end: EditSet, rollout: Rollout, thorough: bool) -> Bisection:
+    async def trace(
+        self, case: Case, end: EditSet, rollout: Rollout, thorough: bool = False
+    ) -> Bisection:
         """Search for the edit behind a flip, while that is worth the calls, and weigh it."""
         edits, old, fell = self.edits, case.score, rollout.reward < case.score
         changes = members(case.edits ^ end)
         harms = within(changes, end) == fell  # it came and the score fell, or the reverse
         new = ~within(changes, case.blamed)
-        breaking = np.where(new, edits.harm.rate(changes), 1.0)
-        weights = np.where(harms, breaking, edits.help.rate(changes))
-        search = Bisection(case.edits, end, weights, min(0.3, self.noise.share), case.votes)
+
+        def weights() -> Vector:
+            breaking = np.where(new, edits.harm.rate(changes), 1.0)
+            return np.where(harms, breaking, edits.help.rate(changes))
+
+        search = Bisection(case.edits, end, weights(), min(0.3, self.noise.share), case.votes)
         # An untraced fall draws advice, and so one more edit that may do harm.
         patch = fell * edits.harm.usual_large_rate
-        self._falls[search] = harms & within(changes, edits.live)
+        self._falls[search] = harms
         try:
             while not search.over and (thorough or self._worth(search, harms, patch) > _WORTH):
                 tried = self.unseen(case, search.next_set(), keep=search.suspect)
                 score = (await self.attempt(case, tried)).reward
                 search.observe(tried, abs(score - rollout.reward) < abs(score - old))
+                search.reweigh(weights())
         finally:
             del self._falls[search]
         self.noise.observe(*search.surprises)
-        edits.harm.suspected(changes[harms & new], search.chances[harms & new])
-        edits.help.suspected(changes[~harms], search.chances[~harms])
-        case.harmless |= end & ~case.edits if fell else 0
+        cleared = search.had_no_effect(fell)
+        edits.harm.suspected(
+            changes[harms & new], search.chances[harms & new], cleared[harms & new]
+        )
+        edits.help.suspected(changes[~harms], search.chances[~harms], 1 - search.chances[~harms])
+        if fell:
+            known = search.before_the_culprit if search.culprit is not None else end
+            case.harmless |= (known | search.suspect) & ~case.edits
         if search.culprit is not None:
             self._attribute(edits.all[search.culprit], case, harms[changes == search.culprit][0])
         return search
@@ -190,35 +179,22 @@ class Lab:
         if broke:
             edit.broke[case.task.id] = None
             case.blamed |= edit.bit
-            for patch in edits.among(case.own & edits.live & ~edits.proven):
-                if patch.own == (case.task.id,) and not patch.dropped:
-                    self.drop(patch, "redundant", "its task failed only through another edit")
+            if not case.edits & self._redundant:  # or it may have passed through a twin, now gone
+                self.drop_own(
+                    case, case.own, "redundant", "its task failed only through another edit"
+                )
         else:
             edits.credit(edit, case.task.id)
         if not edit.dropped and edits.is_harmful(edit):
             self.drop(edit, "harmful", "it broke more tasks than it fixed")
         elif edit.dropped and not broke and not edits.is_harmful(edit):
-            unrivalled = edits.touching(edit.diff) & edits.live == edit.parents
-            if unrivalled and edits.accepts(edits.live | edit.bit):
-                edit.dropped = None
-                edits.live |= edit.bit
+            self.revive(edits.with_revived(edits.live, [edit]))
 
     def _settle(self, case: Case, edits: EditSet, rollout: Rollout, search: Bisection) -> None:
         undone = 0 if search.culprit is None else 1 << search.culprit
         if search.flip_was_noise:
             case.believe(edits, case.rollout, case.votes)
         elif (edits ^ self.working_set(case)) & undone:
-            case.believe(edits ^ undone, case.rollout, 2)
+            case.believe(search.before_the_culprit, case.rollout, 2)
         else:
             case.believe(edits, rollout, 2 if search.over else 1)
-
-    def _drop_redundant(self, case: Case, search: Bisection) -> None:
-        if case.score < self.run.solved_threshold or not search.over:
-            return
-        if case.edits & ~self.edits.live:
-            return
-        cover = None if search.culprit is None else self.edits.all[search.culprit]
-        for edit in self.edits.among(case.own & self.edits.live):
-            others = {*edit.own, *edit.fixed} - {case.task.id, *(cover.own if cover else ())}
-            if not others and not edit.dropped:
-                self.drop(edit, "redundant", "its task is solved without it")

@@ -1,69 +1,103 @@
-"""With calls to spare, asks again whether each unproven edit earns its place."""
+"""With calls to spare, asks again whether each edit earns its place."""
 
 from __future__ import annotations
 
 from agentdescent_credit._cases import Case
-from agentdescent_credit._edits import EditSet, members
+from agentdescent_credit._edits import Edit, EditSet
 from agentdescent_credit._lab import Lab
 
 _LEAD = 2
 """A question is settled when one answer has come this many times more than the other."""
-_SUBSETS, _LEFT_OUT = 12, 0.3
+_WITNESSES = 2
 _SECOND_THOUGHTS = 4
+_HEDGE = 2
+"""Where only its own edits solve a task, this many stay: any one may be a memorized answer."""
 
 
 class Reviewer:
     def __init__(self, lab: Lab) -> None:
         self._lab, self._edits = lab, lab.edits
-        self._reviewed: set[tuple[Case, EditSet]] = set()
+        self._reviewed: set[tuple[Case, EditSet, bool]] = set()
+        self._under_review: EditSet = 0
 
-    def due(self, case: Case) -> EditSet:
-        """The task's own edits that nothing else speaks for, unless they have been reviewed."""
-        own = self._unproven(case)
-        return 0 if (case, own) in self._reviewed else own
+    def is_due(self, case: Case) -> bool:
+        own = case.own & self._edits.live
+        in_doubt = own if self._is_solved(case) else own & ~self._edits.proven
+        return bool(in_doubt) and self._state(case) not in self._reviewed
+
+    def is_covered(self, case: Case) -> bool:
+        """Whether it is due, and was last seen to pass without its own edits."""
+        return self._is_solved(case) and self.is_due(case)
 
     async def review(self, case: Case) -> None:
-        own = self.due(case)
-        others, first = self._edits.closed(self._edits.live & ~own), own & -own
-        self._reviewed |= {(case, own), (case, first)}
-        if await self._solves(case, others):
-            self._drop(case, own, "redundant", "its task is solved without it")
-        elif own != first:
-            self._drop(case, own ^ first, "redundant", "an earlier edit solves the same task")
-        elif await self._is_blocked(case, others):
-            self._drop(case, own, "redundant", "its task failed only through another edit")
-        elif not await self._solves(case, others | own, keep=own):
-            self._drop(case, own, "useless", "its first success did not repeat")
+        own = case.own & self._edits.live
+        # Two edits that say the same must not each be dropped for the other's sake.
+        self._under_review |= own
+        others = self._edits.closed(self._edits.live & ~self._under_review)
+        try:
+            if await self._solves(case, others, lead=int(self._is_solved(case) and _TRUST)):
+                await self._drop_covered(case, own, others)
+            else:
+                await self._drop_surplus(case, own)
+        finally:
+            self._under_review &= ~own
+        self._reviewed.add(self._state(case))
 
     def wants_another(self, case: Case) -> bool:
         """Whether its edit may be a memorized answer, which a general lesson could replace."""
-        alone = self._unproven(case) == case.own & self._edits.live != 0
+        own = case.own & self._edits.live
+        alone = 0 < own.bit_count() < _HEDGE and not own & self._edits.proven
         return alone and not case.exhausted and case.second_thoughts < _SECOND_THOUGHTS
 
-    def _unproven(self, case: Case) -> EditSet:
-        return case.own & self._edits.live & ~self._edits.proven
+    async def _drop_covered(self, case: Case, own: EditSet, others: EditSet) -> None:
+        case.exhausted = True
+        self._lab.drop_own(case, own, "redundant", "its task is solved without it")
+        for edit in self._edits.among(own & self._edits.live):
+            if await self._others_do_its_work(edit, case, others) and not edit.dropped:
+                self._lab.drop(edit, "redundant", "the tasks that it fixed are solved without it")
 
-    async def _solves(self, case: Case, edits: EditSet, keep: EditSet = 0) -> bool:
-        lead = 0
+    async def _others_do_its_work(self, edit: Edit, case: Case, others: EditSet) -> bool:
+        lab = self._lab
+        names = [name for name in edit.own if name != case.task.id] + [*edit.fixed][-_WITNESSES:]
+        for witness in (lab.cases[name] for name in names):
+            if not await self._solves(witness, others & ~witness.own, lead=1):
+                return False
+        return True
+
+    async def _drop_surplus(self, case: Case, own: EditSet) -> None:
+        lab, edits = self._lab, self._edits
+        keep = _HEDGE if case.second_thoughts else 1
+        if own & edits.proven:
+            lab.drop_own(case, own, "redundant", "a proven edit solves the same task")
+        elif later := sum(edit.bit for edit in edits.among(own)[keep:]):
+            lab.drop_own(case, later, "redundant", "an earlier edit solves the same task")
+        elif not await self._repeats(case, own):
+            lab.drop_own(case, own, "useless", "its first success did not repeat")
+
+    async def _solves(self, case: Case, edits: EditSet, lead: int) -> bool:
         for _ in range(3 * _LEAD):
-            rollout = await self._lab.attempt(case, self._lab.unseen(case, edits, keep))
-            lead += 1 if rollout.reward >= self._lab.run.solved_threshold else -1
+            lead += 1 if await self._passes(case, edits) else -1
             if abs(lead) == _LEAD:
                 break
         return lead > 0
 
-    async def _is_blocked(self, case: Case, others: EditSet) -> bool:
-        """Whether some of the other edits solve the task, so that it lacks no lesson."""
-        lab, rng = self._lab, self._lab.run.rng
-        for _ in range(_SUBSETS):
-            some = sum(1 << i for i in members(others).tolist() if rng.random() > _LEFT_OUT)
-            rollout = await lab.attempt(case, lab.unseen(case, some))
-            if rollout.reward >= lab.run.solved_threshold and await self._solves(case, some):
+    async def _repeats(self, case: Case, own: EditSet) -> bool:
+        """Whether its edits solve it again: among all the others, the older ones, or none."""
+        live = self._edits.live
+        for others in (live, live & (own & -own) - 1, 0):
+            if await self._passes(case, others | own, keep=own):
                 return True
         return False
 
-    def _drop(self, case: Case, own: EditSet, word: str, why: str) -> None:
-        case.exhausted |= word == "redundant" and own == self._unproven(case)
-        for edit in self._edits.among(own & self._edits.live & ~self._edits.proven):
-            if edit.own == (case.task.id,) and not edit.dropped:
-                self._lab.drop(edit, word, why)
+    async def _passes(self, case: Case, edits: EditSet, keep: EditSet = 0) -> bool:
+        rollout = await self._lab.attempt(case, self._lab.unseen(case, edits, keep))
+        return rollout.reward >= self._lab.run.solved_threshold
+
+    def _is_solved(self, case: Case) -> bool:
+        return case.score >= self._lab.run.solved_threshold
+
+    def _state(self, case: Case) -> tuple[Case, EditSet, bool]:
+        return case, case.own & self._edits.live, self._is_solved(case)
+
+
+_TRUST = 0

@@ -13,6 +13,7 @@ from agentdescent_credit._effects import Frequency
 from agentdescent_credit._lab import Drop, Lab
 
 _ROUNDING = 1e-9
+_PROMISE = 1.5
 _ALWAYS_CHECK = 0.1
 """A check that changes this share of verdicts is always made; a rarer one, in proportion."""
 
@@ -23,7 +24,7 @@ class Trials:
         self._lab, self._run, self._edits = lab, lab.run, lab.edits
         self._tried: set[tuple[str, str]] = set()
         self._admitted: dict[str, Edit] = {}
-        self._rescues, self._overturns = Frequency(0.3, 6), Frequency(0.3, 6)
+        self._misses, self._rescues, self._overturns = (Frequency(0.3, 6) for _ in range(3))
 
     async def advise(self, cases: Sequence[Case]) -> None:
         edits = self._edits
@@ -46,7 +47,7 @@ class Trials:
             self._reject(diff, refusal.cause, refusal.detail)
             return None
         # The fewer tasks it took to meet a failure, the commoner that kind of failure is.
-        edit = self._edits.add(diff, own, promise=1 / max(1, len(self._lab.cases)))
+        edit = self._edits.add(diff, own, promise=_PROMISE / max(1, len(self._lab.cases)))
         self._admitted[_name(diff)] = edit
         self.rejected.pop(_name(diff), None)
         return edit
@@ -59,11 +60,15 @@ class Trials:
             case.exhausted = True
         if len(repeats) == len(cases) or (known and known.broke) or self._outdated(diff, shown):
             return
+        if self._edits.are_benign and not self._due(self._misses):
+            self._take_on_trust(diff, cases)
+            return
         context, in_context = shown | self._edits.live, True
         for case in cases:
             context &= self._lab.working_set(case)
         before = [case.rollout for case in cases]
         after = await self._rollouts(context, cases, diff)
+        self._misses.observe(any(r.reward < self._run.solved_threshold for r in after))
         if _gain(before, after) > _ROUNDING:
             if any(case.edits != context for case in cases) and self._due(self._overturns):
                 await self._run.gather(map(self._lab.revisit, cases))
@@ -104,6 +109,12 @@ class Trials:
                 case.believe(context | edit.bit, new)
                 case.left_out |= edit.bit
                 case.proposals = 0
+
+    def _take_on_trust(self, diff: Diff, cases: list[Case]) -> None:
+        if edit := self.admit(diff, tuple(case.task.id for case in cases)):
+            edit.tried = False
+            for case in cases:
+                case.own |= edit.bit
 
     def _outdated(self, diff: Diff, shown: EditSet) -> bool:
         """Whether the keys that it sets have changed since its proposer saw them."""
