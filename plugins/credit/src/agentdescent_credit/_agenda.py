@@ -20,11 +20,11 @@ Step = Callable[[Case], Awaitable[None]]
 Queue = dict[Case, None]
 """Tasks in the order in which they last ran."""
 
-_RISK_LIMIT, _RISK_PER_CALL_LEFT = 0.05, 0.001
+_RISK_LIMIT, _RISK_PER_CALL_LEFT = 0.07, 0.001
 """A run that is this likely to expose a harmful edit comes before the search for new ones."""
 _SLIGHT_RISK = 0.005
-_ALARM = 1.5
-_ON_TRIAL, _ON_TRIAL_PER_SLOT = 16, 0.125
+_ALARM = 1.0
+_ON_TRIAL, _ON_TRIAL_PER_SLOT = 30, 0.125
 """More slots cannot admit edits much faster: harmful ones would pile up before any is traced."""
 _STALE_SHARE = 0.125
 _UNSEEN_EDITS = 8
@@ -46,19 +46,24 @@ class Agenda:
 
     def next(self) -> Experiment | None:
         self._refile()
-        # A harmful edit's victims would draw advice, some of it harmful in turn.
-        most = min(self._run.slots, _ON_TRIAL + _ON_TRIAL_PER_SLOT * self._run.slots)
-        calm = self._on_trial < most and bool(self._to_advise) and self._lab.alarm < _ALARM
+        calm = bool(self._to_advise) and self._is_calm()
         return (
             self._audit(min(_RISK_LIMIT, _RISK_PER_CALL_LEFT * self._run.calls_left))
             or (self._advise(self._run.proposal_batch) if calm else None)
             or self.meet()
             or self._revisit(self._failing, lambda case: True)
             or (self._advise(1) if calm else None)
-            or (self._appeal.hear if self._appeal.open() else None)
-            or (self._seek_failures() if self._edits.are_benign else self._prune())
+            or (self._seek_failures() if self._edits.are_benign else None)
+            or (None if self._to_advise or self._on_trial else self._appeal.open())
+            or (None if self._edits.pardoned else self._prune())
             or self._tidy()
         )
+
+    def _is_calm(self) -> bool:
+        """A harmful edit's victims would draw advice, some of it harmful in turn."""
+        slots = self._run.slots
+        most = min(2 * slots, _ON_TRIAL + _ON_TRIAL_PER_SLOT * slots)
+        return self._on_trial < most and self._lab.alarm < _ALARM
 
     def _seek_failures(self) -> Experiment | None:
         return self._revisit(self._solved, self._is_stale)
@@ -75,8 +80,7 @@ class Agenda:
     def _tidy(self) -> Experiment | None:
         """What is worth a call only when nothing else is."""
         return (
-            (self._prune() if self._edits.are_benign and not self._edits.pardoned else None)
-            or self._revisit(self._resting, self._has_changed)
+            self._revisit(self._resting, self._has_changed)
             or self._seek_failures()
             or self._revisit(self._solved, self._has_changed)
             or self._probe(self._resting)
@@ -97,16 +101,15 @@ class Agenda:
 
     def _audit(self, limit: float) -> Experiment | None:
         """The run that is likeliest to expose a harmful edit, if it is likely enough."""
-        lab, prober, best = self._lab, self._prober, None
+        lab, best = self._lab, None
         for queue in (self._solved, self._resting, self._failing):
-            for case in islice(queue, 1 if queue is self._solved else 3):
-                if case.score >= lab.margin:
-                    untested, weight, step = lab.working_set(case) & ~case.edits, 1.0, lab.revisit
-                else:
-                    untested, step = prober.doubtful(case) & case.suspects, prober.probe
-                    weight = prober.weight_of_a_probe
-                if (risk := weight * self._edits.risk(untested & ~case.harmless)) > limit:
-                    limit, best = risk, (queue, case, step)
+            # The oldest run has missed the most edits, and the newest failure has met the most.
+            ends = [*islice(queue, 2), *islice(reversed(queue), 3)]
+            for case in ends[:1] if queue is self._solved else ends:
+                passes = case.score >= lab.margin
+                risk = lab.risk_of_a_fall(case) if passes else self._prober.worth(case)
+                if risk > limit:
+                    limit, best = risk, (queue, case, lab.revisit if passes else self._prober.probe)
         return best and self._take(*best)
 
     def meet(self) -> Experiment | None:

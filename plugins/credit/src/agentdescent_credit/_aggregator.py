@@ -26,9 +26,11 @@ from agentdescent_credit._explanation import explanation
 from agentdescent_credit._lab import Lab
 from agentdescent_credit._trials import Trials
 
-_FIRST_GATE = 8
+_FIRST_GATE = 2
 """The search runs this many times the held-out set before its first gate."""
 _GATE_SPACING = 4
+_GATES_LEFT, _TASKS_LEFT = 20, 0.3
+"""A gate in mid-run needs budget for this many more, and this share of the tasks still unmet."""
 
 
 class CreditAggregator:
@@ -147,13 +149,16 @@ class CreditAggregator:
     def _checkpoint(self) -> Experiment | None:
         """A gate, if one is due, so that a run that is stopped has something to show.
 
-        The last gate must beat this one through the noise, so most of the run must lie between.
+        The last gate must beat this one through the noise, so much of the gain must lie between.
         """
         spent = self._lab.rollouts
         if spent < self._next_gate:
             return None
         self._next_gate = _GATE_SPACING * spent
-        if self._run.calls_left < 2 * spent * self._run.calls_per_rollout:
+        run = self._run
+        left = run.calls_left / run.calls_per_rollout
+        unmet = 1 - len(self._lab.cases) / len(run.train)
+        if left < max(2 * spent, _GATES_LEFT * self._gate_size) or unmet < _TASKS_LEFT:
             return None
         return lambda: self._submit(self._supported())
 

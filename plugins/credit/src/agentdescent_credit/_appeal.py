@@ -6,13 +6,15 @@ break one, and its fixes are rarely traced. They are then better all kept.
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
+
 from agentdescent_credit._cases import Case
 from agentdescent_credit._edits import Edit, EditSet
 from agentdescent_credit._lab import Lab
 
 _LEAST_DROPPED = 4
 _BATCH, _MOST_TASKS = 8, 200
-_LOST, _ENOUGH, _WON = -4, 2, 6
+_LOST, _ENOUGH, _WON = -4, -1, 6
 """In tasks fixed, less tasks broken."""
 
 
@@ -22,15 +24,15 @@ class Appeal:
         self._next_at = _LEAST_DROPPED
         self._in_session = False
 
-    def open(self) -> bool:
+    def open(self) -> Callable[[], Awaitable[None]] | None:
         """Begin one, if twice as many edits have been dropped as at the last."""
         dropped = len(self._edits.all) - self._edits.live.bit_count()
-        if self._in_session or self._edits.are_benign or dropped < self._next_at:
-            return False
+        if self._in_session or self._edits.pardoned or dropped < self._next_at:
+            return None
         self._next_at, self._in_session = 2 * dropped, True
-        return True
+        return self._hear
 
-    async def hear(self) -> None:
+    async def _hear(self) -> None:
         lab, edits = self._lab, self._edits
         dropped = [edit for edit in edits.all if edit.dropped]
         try:

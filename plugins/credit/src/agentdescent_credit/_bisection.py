@@ -40,9 +40,10 @@ class Bisection:
 
     def had_no_effect(self, before_the_flip: bool) -> Vector:
         """For each change, the chance that it lies on this side of the flip."""
+        so_far: Vector = self.chances.cumsum()
         if before_the_flip:
-            return self._belief[-2] + self.chances.sum() - self.chances.cumsum()
-        return self._belief[-1] + self.chances.cumsum() - self.chances
+            return float(self._belief[-2] + self.chances.sum()) - so_far
+        return float(self._belief[-1]) + so_far - self.chances
 
     @property
     def before_the_culprit(self) -> EditSet:

@@ -118,6 +118,13 @@ class Edits:
         """The share of solved tasks that these edits are expected to break through harm."""
         return float(self.harm.large_rate(members(edits)).sum()) if edits else 0.0
 
+    def missed(self, dropped: EditSet) -> float:
+        """The share of solved tasks that are expected to need one of these after all."""
+        if not dropped:
+            return 0.0
+        gone = members(dropped)
+        return float(self.help.large_rate(gone) @ (self.harm.posterior[gone] @ ~LARGE))
+
     def closed(self, edits: EditSet) -> EditSet:
         """A set without the edits whose parents are not in it."""
         for child in self._children:

@@ -64,6 +64,12 @@ class Lab:
         """A task runs without its own edits, so a memorized answer earns nothing."""
         return self.edits.closed(self.edits.live & ~case.own)
 
+    def risk_of_a_fall(self, case: Case) -> float:
+        """That a task has a harmful edit still to meet, or needed one that was dropped as such."""
+        edits = self.edits
+        untested = self.working_set(case) & ~case.edits & ~case.harmless
+        return edits.risk(untested) + edits.missed(case.edits & ~edits.live & ~self._redundant) / 2
+
     async def meet(self, task: Task) -> Case:
         edits, self.rollouts = self.edits.live, self.rollouts + 1
         (rollout,) = await self.run.rollouts(self.edits.artifact(edits), [task])
@@ -79,6 +85,7 @@ class Lab:
             return
         if case.score >= self.margin:
             self.edits.harm.spared(members(edits & ~case.edits & ~case.harmless))
+            self.edits.help.spared(members(case.edits & ~edits & ~case.own))
             case.harmless |= edits
         else:
             self.edits.help.spared(members(edits & ~case.edits))

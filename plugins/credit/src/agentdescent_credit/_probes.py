@@ -13,6 +13,8 @@ _RENEWAL = 1.3
 _SEED_WORTH, _HALF_POWER = 4, 8
 """In proven edits: what the seed is worth, and how many give a probe half of its power."""
 _MOST_PASSES_FOR_A_FAILURE = 3.0
+_HIDDEN, _SOME_HARM = 3.0, 0.008
+"""Hidden harm counts up to so many times over, and once where the usual edit does this much."""
 _PARTS, _SHUFFLES = 3, 2
 
 
@@ -24,8 +26,15 @@ class Prober:
         """The unproven edits that a probe of this task would leave out."""
         return self._lab.working_set(case) & case.edits & ~self._edits.proven & ~case.left_out
 
+    def worth(self, case: Case) -> float:
+        """The chance that a probe exposes harm, weighed up as no audit would ever find it."""
+        if not (suspects := self.doubtful(case) & case.suspects & ~case.harmless):
+            return 0.0
+        hidden = min(_HIDDEN, self._edits.harm.usual_large_rate / _SOME_HARM)
+        return hidden * self._weight_of_a_probe * self._edits.risk(suspects)
+
     @property
-    def weight_of_a_probe(self) -> float:
+    def _weight_of_a_probe(self) -> float:
         """It shows a victim only if the edits that the task needs are proven, or it needs none."""
         trusted = (self._edits.proven & self._edits.live).bit_count() + _SEED_WORTH
         return trusted / (trusted + _HALF_POWER) * self._weight_of_a_failure
@@ -36,7 +45,7 @@ class Prober:
         if search := await self._leave_out(case, doubtful):
             doubtful = doubtful if search.culprit is None else search.suspect
         elif case.score < self._lab.margin:
-            self._clear(case, doubtful, self.weight_of_a_probe)
+            self._clear(case, doubtful, self._weight_of_a_probe)
         case.left_out |= doubtful
         case.probed_under = (case.edits & self._edits.proven).bit_count()
 

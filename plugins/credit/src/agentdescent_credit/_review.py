@@ -17,7 +17,7 @@ _HEDGE = 2
 class Reviewer:
     def __init__(self, lab: Lab) -> None:
         self._lab, self._edits = lab, lab.edits
-        self._reviewed: set[tuple[Case, EditSet, bool]] = set()
+        self._reviewed: set[tuple[Case, EditSet, EditSet, bool]] = set()
         self._under_review: EditSet = 0
 
     def is_due(self, case: Case) -> bool:
@@ -32,13 +32,15 @@ class Reviewer:
     async def review(self, case: Case) -> None:
         own = case.own & self._edits.live
         # Two edits that say the same must not each be dropped for the other's sake.
-        self._under_review |= own
+        alone, self._under_review = not self._under_review, self._under_review | own
         others = self._edits.closed(self._edits.live & ~self._under_review)
         try:
-            if await self._solves(case, others, lead=int(self._is_solved(case) and _TRUST)):
+            if await self._solves(case, others):
                 await self._drop_covered(case, own, others)
+            elif self._is_solved(case) and not alone:
+                return  # what solves it may be under review, so it waits for another turn
             else:
-                await self._drop_surplus(case, own)
+                await self._drop_surplus(case, own, others)
         finally:
             self._under_review &= ~own
         self._reviewed.add(self._state(case))
@@ -47,7 +49,8 @@ class Reviewer:
         """Whether its edit may be a memorized answer, which a general lesson could replace."""
         own = case.own & self._edits.live
         alone = 0 < own.bit_count() < _HEDGE and not own & self._edits.proven
-        return alone and not case.exhausted and case.second_thoughts < _SECOND_THOUGHTS
+        settled = case.exhausted or self._is_solved(case) or case.blamed & self._edits.live
+        return alone and not settled and case.second_thoughts < _SECOND_THOUGHTS
 
     async def _drop_covered(self, case: Case, own: EditSet, others: EditSet) -> None:
         case.exhausted = True
@@ -64,17 +67,19 @@ class Reviewer:
                 return False
         return True
 
-    async def _drop_surplus(self, case: Case, own: EditSet) -> None:
+    async def _drop_surplus(self, case: Case, own: EditSet, others: EditSet) -> None:
         lab, edits = self._lab, self._edits
         keep = _HEDGE if case.second_thoughts else 1
-        if own & edits.proven:
+        if case.blamed & others and await self._solves(case, others & ~case.blamed):
+            lab.drop_own(case, own, "redundant", "its task failed only through another edit")
+        elif own & edits.proven:
             lab.drop_own(case, own, "redundant", "a proven edit solves the same task")
         elif later := sum(edit.bit for edit in edits.among(own)[keep:]):
             lab.drop_own(case, later, "redundant", "an earlier edit solves the same task")
         elif not await self._repeats(case, own):
             lab.drop_own(case, own, "useless", "its first success did not repeat")
 
-    async def _solves(self, case: Case, edits: EditSet, lead: int) -> bool:
+    async def _solves(self, case: Case, edits: EditSet, lead: int = 0) -> bool:
         for _ in range(3 * _LEAD):
             lead += 1 if await self._passes(case, edits) else -1
             if abs(lead) == _LEAD:
@@ -96,8 +101,5 @@ class Reviewer:
     def _is_solved(self, case: Case) -> bool:
         return case.score >= self._lab.run.solved_threshold
 
-    def _state(self, case: Case) -> tuple[Case, EditSet, bool]:
-        return case, case.own & self._edits.live, self._is_solved(case)
-
-
-_TRUST = 0
+    def _state(self, case: Case) -> tuple[Case, EditSet, EditSet, bool]:
+        return case, case.own & self._edits.live, case.blamed, self._is_solved(case)
