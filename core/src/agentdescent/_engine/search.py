@@ -18,7 +18,6 @@ from agentdescent._engine.blueprint import Blueprint
 from agentdescent._engine.calls import Calls
 from agentdescent._engine.run import EngineRun
 from agentdescent._engine.schedules import Schedule, schedule_for
-from agentdescent._engine.schedules.conveyor import Conveyor
 from agentdescent._engine.workers import Workers
 from agentdescent._store.chronicle import Chronicle, Standing
 
@@ -61,8 +60,7 @@ class Search:
             schedule = schedule_for(
                 self._settings, self.run, self._calls, self.aggregator, self._workers
             )
-            if isinstance(schedule, Conveyor):
-                schedule.warm_up()
+            schedule.warm_up()
             self._score_seed()
             after_round(None)
             while not (reason := self._stop_reason(schedule)):

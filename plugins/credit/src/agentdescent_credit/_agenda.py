@@ -53,7 +53,7 @@ class Agenda:
             or self.meet()
             or self._revisit(self._failing, lambda case: True)
             or (self._advise(1) if calm else None)
-            or (self._seek_failures() if self._edits.are_benign else None)
+            or (self._revisit(self._solved, self._is_stale) if self._edits.are_benign else None)
             or (None if self._to_advise or self._on_trial else self._appeal.open())
             or (None if self._edits.pardoned else self._prune())
             or self._tidy()
@@ -64,9 +64,6 @@ class Agenda:
         slots = self._run.slots
         most = min(2 * slots, _ON_TRIAL + _ON_TRIAL_PER_SLOT * slots)
         return self._on_trial < most and self._lab.alarm < _ALARM
-
-    def _seek_failures(self) -> Experiment | None:
-        return self._revisit(self._solved, self._is_stale)
 
     def _prune(self) -> Experiment | None:
         return (
@@ -79,10 +76,11 @@ class Agenda:
 
     def _tidy(self) -> Experiment | None:
         """What is worth a call only when nothing else is."""
+        thorough = not self._edits.are_benign
         return (
-            self._revisit(self._resting, self._has_changed)
-            or self._seek_failures()
-            or self._revisit(self._solved, self._has_changed)
+            self._revisit(self._resting, self._has_changed, thorough)
+            or self._revisit(self._solved, self._is_stale, thorough)
+            or self._revisit(self._solved, self._has_changed, thorough)
             or self._probe(self._resting)
             or self._probe(self._solved)
             or self._reopen()
@@ -109,7 +107,8 @@ class Agenda:
                 passes = case.score >= lab.margin
                 risk = lab.risk_of_a_fall(case) if passes else self._prober.worth(case)
                 if risk > limit:
-                    limit, best = risk, (queue, case, lab.revisit if passes else self._prober.probe)
+                    step = lab.revisit if passes else self._prober.probe
+                    limit, best = risk, (queue, case, step, passes)
         return best and self._take(*best)
 
     def meet(self) -> Experiment | None:
@@ -135,9 +134,12 @@ class Agenda:
         self._on_trial += len(cases)
         return partial(advise, cases)
 
-    def _revisit(self, queue: Queue, due: Callable[[Case], bool]) -> Experiment | None:
+    def _revisit(
+        self, queue: Queue, due: Callable[[Case], bool], thorough: bool = False
+    ) -> Experiment | None:
         case = next(filter(due, islice(queue, 8)), None)
-        return self._take(queue, case, self._lab.revisit) if case else None
+        step = partial(self._lab.revisit, thorough=thorough)
+        return self._take(queue, case, step, fresh=True) if case else None
 
     def _first(self, due: Callable[[Case], bool], step: Step) -> Experiment | None:
         case = next(filter(due, self._resting), None)
@@ -157,10 +159,10 @@ class Agenda:
             self._to_advise[case] = self._resting.pop(case)
         return self._advise(1)
 
-    def _take(self, queue: Queue, case: Case, step: Step) -> Experiment:
+    def _take(self, queue: Queue, case: Case, step: Step, fresh: bool = False) -> Experiment:
         async def experiment() -> None:
             await step(case)
-            self._file(case, fresh=step == self._lab.revisit)
+            self._file(case, fresh)
 
         del queue[case]
         return experiment

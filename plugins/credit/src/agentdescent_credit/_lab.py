@@ -17,6 +17,10 @@ from agentdescent_credit._effects import Frequency, Vector
 Drop = tuple[Diff, str, str]
 """A diff, and a word and a sentence that say why it went."""
 
+_PROOFS = 8
+"""Until so many edits are proven, each fix is traced: probes stand on them, and one victim could
+otherwise sink an edit that many tasks need."""
+_MOST_PASSES_FOR_A_FAILURE = 3.0
 _WORTH = 0.01
 """The expected change of score for which a flip is traced to its edit."""
 
@@ -68,7 +72,7 @@ class Lab:
         """That a task has a harmful edit still to meet, or needed one that was dropped as such."""
         edits = self.edits
         untested = self.working_set(case) & ~case.edits & ~case.harmless
-        return edits.risk(untested) + edits.missed(case.edits & ~edits.live & ~self._redundant) / 2
+        return edits.risk(untested) + edits.missed(case.edits & ~edits.live & ~self._redundant)
 
     async def meet(self, task: Task) -> Case:
         edits, self.rollouts = self.edits.live, self.rollouts + 1
@@ -77,11 +81,13 @@ class Lab:
         case.runs[edits] += 1
         return case
 
-    async def revisit(self, case: Case) -> None:
+    async def revisit(self, case: Case, thorough: bool = False) -> None:
         edits = self.working_set(case)
         rollout = await self.attempt(case, edits)
         if self.differs(case, rollout):
-            self._settle(case, edits, rollout, await self.trace(case, edits, rollout))
+            if rollout.reward > case.score and not self.edits.are_benign:
+                thorough |= self.edits.proven.bit_count() < _PROOFS
+            self._settle(case, edits, rollout, await self.trace(case, edits, rollout, thorough))
             return
         if case.score >= self.margin:
             self.edits.harm.spared(members(edits & ~case.edits & ~case.harmless))
@@ -90,6 +96,16 @@ class Lab:
         else:
             self.edits.help.spared(members(edits & ~case.edits))
         case.believe(edits, rollout, case.votes + 1)
+
+    @property
+    def weight_of_a_failure(self) -> float:
+        """An edit's victims hide among the failures, so clearing one speaks for several passes."""
+        return min(_MOST_PASSES_FOR_A_FAILURE, self.passing.share / (1 - self.passing.share))
+
+    def clear(self, case: Case, edits: EditSet, weight: float) -> None:
+        """A failing task fails without these too, which speaks for those that it began under."""
+        self.edits.harm.spared(members(edits & case.suspects & ~case.harmless), weight)
+        case.harmless |= edits
 
     def drop(self, edit: Edit, word: str, why: str) -> None:
         edits = self.edits

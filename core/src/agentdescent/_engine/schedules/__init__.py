@@ -19,6 +19,9 @@ class Schedule(Protocol):
     def in_hand(self) -> int:
         """Work that has begun, and that a later step has yet to see."""
 
+    def warm_up(self) -> None:
+        """Start whatever may go on while the seed is scored."""
+
     def advance(self) -> list[EvidenceCard]:
         """Let the workers work until a step is due, and return the cards for it."""
 

@@ -13,6 +13,8 @@ from agentdescent._engine.workers import Workers
 _CALLS_IN_A_TURN = 5
 """A turn waits for three calls in a row, each the slowest of a few: about five mean calls."""
 _LONGEST_LEAD = 3
+_SLOTS_FOR_A_SPARE_ROUND = 32
+"""While a slot is idle, spare rounds race those that are held up by a straggler."""
 _MOST_ROUNDS_IN_HAND = 12
 
 
@@ -59,15 +61,17 @@ class Conveyor:
                 self._start_round()
 
     def _wants_a_round(self) -> bool:
-        door, gate = self._door, self._workers.gate_size
+        door, gate, slots = self._door, self._workers.gate_size, self._door.terms["slots"]
         if door.refused or self._started >= (door.terms["rounds"] or math.inf):
             return False
+        spare = slots // _SLOTS_FOR_A_SPARE_ROUND
         if not self._lookahead.active:
             lead, ahead, unsent = 1, self.in_hand, 0
         else:
-            lead = min(_LONGEST_LEAD, 1 + round(_CALLS_IN_A_TURN * door.terms["slots"] / gate))
+            lead = min(_LONGEST_LEAD, 1 + round(_CALLS_IN_A_TURN * slots / gate))
+            lead += spare * (door.outstanding < slots)
             ahead, unsent = self._making + self._lookahead.waiting, self._lookahead.unsent
-        if ahead >= lead or self.in_hand >= _MOST_ROUNDS_IN_HAND:
+        if ahead >= lead or self.in_hand >= _MOST_ROUNDS_IN_HAND + 3 * spare:
             return False
         owed = unsent + (ahead + 1) * gate + (self._making + 1) * self._round_size
         return door.rollouts_left >= owed

@@ -92,8 +92,8 @@ class Lookahead:
             return
         with suppress(SearchEnded):
             self._send(self._head)
-            for merge in self._chain(batches):
-                self.waiting -= bool(merge.cards or merge.trial)
+            for merge, batch in zip(self._chain(batches), batches, strict=False):
+                self.waiting -= bool(batch.cards)
                 self._check(merge)
                 if merge.trial:
                     self._send(merge.trial)

@@ -12,10 +12,15 @@ from agentdescent._engine.run import EngineRun
 from agentdescent._engine.workers import Workers
 
 
-class Rounds:
-    """The engine's workers take one turn each, and all wait for the last."""
-
+class _NothingAhead:
     in_hand = 0
+
+    def warm_up(self) -> None:
+        pass
+
+
+class Rounds(_NothingAhead):
+    """The engine's workers take one turn each, and all wait for the last."""
 
     def __init__(self, run: EngineRun, workers: Workers) -> None:
         self._run, self._workers = run, workers
@@ -26,10 +31,8 @@ class Rounds:
         return [card for cards in turns.result() for card in cards]
 
 
-class Turns:
+class Turns(_NothingAhead):
     """An optimizer's own workers take one turn each, and all wait for the last."""
-
-    in_hand = 0
 
     def __init__(self, door: Door, optimizer: Any, n_workers: int) -> None:
         self._door, self._optimizer, self._n_workers = door, optimizer, n_workers

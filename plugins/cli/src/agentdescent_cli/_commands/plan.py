@@ -15,6 +15,7 @@ from agentdescent_cli._config.job import opened, run_directory
 from agentdescent_cli._config.schema import BUDGETS, load_config
 from agentdescent_cli._cost import ceiling
 from agentdescent_cli._terminal.text import Row, clip, command, count, facts, print_json
+from agentdescent_data import fold
 
 _CHURN = 0.05
 """The share of answers that an edit is assumed to break, and as many to fix, by chance."""
@@ -57,7 +58,7 @@ def _copies(tasks: list[Task]) -> list[list[Task]]:
     """The groups of tasks whose inputs differ only in letter case or spacing."""
     groups: dict[str, list[Task]] = defaultdict(list)
     for task in tasks:
-        groups[" ".join(task.prompt.casefold().split())].append(task)
+        groups[fold(task.prompt)].append(task)
     return [group for group in groups.values() if len(group) > 1]
 
 
