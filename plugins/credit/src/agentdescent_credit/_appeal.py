@@ -13,6 +13,8 @@ from agentdescent_credit._edits import Edit, EditSet
 from agentdescent_credit._lab import Lab
 
 _LEAST_DROPPED = 4
+_LEAST_FIXED = 3
+"""A few tasks cannot show that the dropped edits are harmless, so they must be seen to help."""
 _BATCH, _MOST_TASKS = 8, 200
 _LOST, _ENOUGH, _WON = -4, -1, 6
 """In tasks fixed, less tasks broken."""
@@ -36,24 +38,24 @@ class Appeal:
         lab, edits = self._lab, self._edits
         dropped = [edit for edit in edits.all if edit.dropped]
         try:
-            won = await self._lead(dropped) >= _ENOUGH
+            votes = await self._votes(dropped)
         finally:
             self._in_session = False
-        if won:
+        if sum(votes) >= _ENOUGH and votes.count(1) >= _LEAST_FIXED:
             everything = edits.with_revived(edits.live, dropped)
             edits.pardoned = everything & ~edits.live
             lab.revive(everything)
 
-    async def _lead(self, dropped: list[Edit]) -> float:
-        lab, lead = self._lab, 0.0
+    async def _votes(self, dropped: list[Edit]) -> list[int]:
+        lab, votes = self._lab, list[int]()
         revived = self._edits.with_revived(self._edits.live, dropped) & ~self._edits.live
         # The victims for which they were dropped were sought out, and are no fair sample.
         jury = [case for case in lab.cases.values() if not case.blamed & revived]
         jury = lab.run.rng.sample(jury, min(len(jury), _MOST_TASKS)) if revived else []
-        while jury and _LOST < lead < _WON:
+        while jury and _LOST < sum(votes) < _WON:
             batch, jury = jury[:_BATCH], jury[_BATCH:]
-            lead += sum(await lab.run.gather(self._vote(case, revived) for case in batch))
-        return lead
+            votes += await lab.run.gather(self._vote(case, revived) for case in batch)
+        return votes
 
     async def _vote(self, case: Case, revived: EditSet) -> int:
         lab, before, edits = self._lab, case.score, self._lab.working_set(case)
