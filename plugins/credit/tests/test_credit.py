@@ -1,11 +1,12 @@
 import random
+import re
 from statistics import fmean
 from types import SimpleNamespace
 
 import pytest
 
-from agentdescent import AcceptDecision, Policies, SingleSlot, evolve, open_run
-from benchmarks.ours import run_ours
+from agentdescent import AcceptDecision, Policies, SingleSlot, Task, evolve, open_run
+from benchmarks.ours import arguments, run_ours
 from benchmarks.world import World
 from support import quiz
 
@@ -26,9 +27,10 @@ def test_it_keeps_the_sound_drops_the_harmful_and_says_why(tmp_path):
         return "Trick." if task.prompt[-1] == "5" else quiz.propose(rendered, task, output, reward)
 
     tasks = [task for task in quiz.questions(60) if task.prompt[-1] != "5" or task.id == "train-5"]
-    result = credit(tasks=tasks, run=solve, propose=propose, run_dir=tmp_path)
+    held_out = [task for task in quiz.questions(12, "held-out") if task.prompt[-1] != "5"]
+    result = credit(tasks=tasks, held_out=held_out, run=solve, propose=propose, run_dir=tmp_path)
     evidence = {entry.value: entry for entry in result.explanation}
-    assert result.final_reward == 5 / 6 and "Trick." not in result.rendered
+    assert result.final_reward == 1 and "Trick." not in result.rendered
     assert evidence["Trick."].reason.startswith("harmful") and evidence["Trick."].broke
     assert evidence["Mind topic-4."].kept and len(evidence["Mind topic-4."].fixed) > 1
     assert open_run(tmp_path).result.explanation == result.explanation
@@ -85,3 +87,100 @@ def test_a_larger_budget_goes_on_to_a_further_gate(asynchronous, tmp_path):
     assert world.calls == second.calls <= 1500
     gates = [d.calls for d in second.decisions if not d.category.startswith("edit-")]
     assert max(gates) > 1400 and not second.warnings
+
+
+def keyed(solve, propose, count=60, **changes):
+    """A run whose tasks are the numbers below `count`, in training and held out alike."""
+    tasks = {s: [Task(f"{s}{n}", f"{s} {n}") for n in range(count)] for s in ("t", "h")}
+    return credit(
+        tasks=tasks["t"],
+        held_out=tasks["h"],
+        reward=lambda task, output: output,
+        run=lambda text, task: solve(set(re.findall(r"<(\w+)>", text)), int(task.id[1:])),
+        propose=lambda text, task, output, reward: f"<{propose(int(task.id[1:]), text)}>",
+        **changes,
+    )
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+def test_harm_is_found_though_none_of_its_victims_has_ever_passed(asynchronous):
+    """The victims need a lesson too, so neither an audit nor a run under the seed shows them."""
+
+    def solve(lines, n):
+        if n % 6 == 0:
+            return "trick" in lines if n == 0 else "even" in lines and "trick" not in lines
+        return ("odd" if n % 2 else "even") in lines
+
+    def propose(n, text):
+        if n % 6:
+            return ("odd" if n % 2 else "even") if "<trick>" in text else "nothing"
+        return "trick"
+
+    result = keyed(solve, propose, asynchronous=asynchronous)
+    assert result.final_reward == 59 / 60
+    (trick,) = [entry for entry in result.explanation if entry.value == "<trick>"]
+    assert trick.reason.startswith("harmful") and trick.broke
+
+
+def test_of_edits_that_say_the_same_one_stays():
+    result = keyed(lambda lines, n: any(w.startswith(f"k{n % 3}") for w in lines), twin)
+    assert result.final_reward == 1 and len(result.state) == 3
+    assert any(entry.reason.startswith("redundant") for entry in result.explanation)
+
+
+def twin(n, text):
+    return f"k{n % 3}x{n}"
+
+
+def test_examples_that_each_break_a_task_are_kept_for_what_they_fix_together():
+    """Each point takes the label of the nearest example, so any example misleads somewhere."""
+
+    def scores(seed):
+        rng = random.Random(seed)
+        centres = [complex(rng.random(), rng.random()) for _ in range(10)]
+        points = [
+            centres[n % 10] + complex(rng.gauss(0, 0.07), rng.gauss(0, 0.07)) for n in range(90)
+        ]
+
+        def solve(lines, n):
+            known = sorted(map(int, lines)) or [0]
+            return min(known, key=lambda k: abs(points[k] - points[n])) % 10 == n % 10
+
+        return keyed(solve, lambda n, text: n, count=90, seed=seed).explanation
+
+    pardoned = [e for seed in range(3) for e in scores(seed) if e.reason.startswith("pardoned")]
+    assert pardoned and all(entry.kept for entry in pardoned)
+
+
+def test_trials_are_waived_where_they_never_fail_and_the_explanation_says_so():
+    result = keyed(
+        lambda lines, n: n % 2 or str(n) in lines, lambda n, text: n, 400, max_calls=1600
+    )
+    untried = [entry for entry in result.explanation if "not tried" in entry.reason]
+    assert untried and not any(entry.fixed for entry in untried)
+    assert result.final_reward > 0.9
+
+
+def test_with_hundreds_of_slots_harmful_edits_do_not_pile_up():
+    world = World(500, train=400, held_out=100)
+    result = run_ours(world, 5000, "credit", asynchronous=True, max_concurrency=200)
+    assert world.true_score(result.rendered) > world.true_score("") + 0.2
+
+
+def test_the_budget_keeps_room_for_all_that_the_last_gate_runs():
+    seen = []
+
+    def accept(ctx):
+        seen.append(ctx)
+        return AcceptDecision(True, "mine")
+
+    def calls(extra):
+        world, gate = World(500), SimpleNamespace(accept=accept, extra_rollouts=extra)
+        evolve(
+            **arguments(world),
+            max_calls=600,
+            policies=Policies(aggregator="credit", acceptance=gate),
+        )
+        return world.calls
+
+    assert calls(0) > 590 and calls(80) <= 520 and len(seen) == 2

@@ -59,7 +59,8 @@ class CreditAggregator:
         self._committed: EditSet = 0
         self._judged: set[EditSet] = {0}
         self._refused: EditSet = 0
-        self._busy = 0
+        self._busy = self._ended = 0
+        self._idle_at: tuple[int, int, EditSet] | None = None
 
     @property
     def workers(self) -> int:
@@ -80,7 +81,7 @@ class CreditAggregator:
                 run.spawn(self._work_during(scoring))
 
     async def work(self, worker: int) -> None:
-        if experiment := self._last_gate() or self._checkpoint() or self._agenda.next():
+        if experiment := self._last_gate() or self._checkpoint() or self._next_experiment():
             await self._conduct(experiment)
         elif not self._busy and not self._inbox:
             self._run.stop("converged")
@@ -114,6 +115,14 @@ class CreditAggregator:
             self._explain()
             self._ledger.promote_to_stable(run.seed.id)
 
+    def _next_experiment(self) -> Experiment | None:
+        """Idle workers ask in a row, and one search of the agenda answers them all."""
+        if (now := (self._lab.rollouts, self._ended, self._edits.live)) == self._idle_at:
+            return None
+        experiment = self._agenda.next()
+        self._idle_at = None if experiment else now
+        return experiment
+
     async def _work_during(self, scoring: Pending[Any]) -> None:
         """Fill the slots that the seed's last held-out tasks leave empty."""
         with suppress(SearchEnded, Unmeasured):
@@ -130,6 +139,7 @@ class CreditAggregator:
             await experiment()
         finally:
             self._busy -= 1
+            self._ended += 1
 
     def _reserve(self, held: bool) -> None:
         self._reserved = held

@@ -116,7 +116,11 @@ class Edits:
 
     def risk(self, edits: EditSet) -> float:
         """The share of solved tasks that these edits are expected to break through harm."""
-        return float(self.harm.large_rate(members(edits)).sum()) if edits else 0.0
+        return (
+            float(self.harm.large_rates @ _bits(edits, len(self.all))[: len(self.all)])
+            if edits
+            else 0.0
+        )
 
     def missed(self, dropped: EditSet) -> float:
         """The share of solved tasks that are expected to need one of these after all."""

@@ -14,6 +14,7 @@ RATES = np.array([0.0003, 0.003, 0.03, 0.08, 0.2, 0.5, 0.9])
 """The shares of tasks that an edit may change."""
 
 LARGE = RATES > 0.01
+_LARGE_RATES = RATES * LARGE
 _PRIOR_EDITS = 8
 """The first guess at the prior weighs as much as this many edits."""
 
@@ -37,9 +38,14 @@ class Effect:
         return self._posterior
 
     @property
+    def large_rates(self) -> Vector:
+        """`large_rate` for every edit."""
+        return self.posterior @ _LARGE_RATES
+
+    @property
     def usual_large_rate(self) -> float:
         """`large_rate` for an edit of which nothing is known."""
-        return float(self._prior @ (RATES * LARGE))
+        return float(self._prior @ _LARGE_RATES)
 
     def add_edit(self) -> None:
         self._likelihood = np.vstack([self._likelihood, np.ones(len(RATES))])
@@ -51,7 +57,7 @@ class Effect:
 
     def large_rate(self, edits: Indices, power: int = 1) -> Vector:
         """The part of `rate` that comes from the chance of a large effect."""
-        return self._expected(edits, RATES**power * LARGE)
+        return self._expected(edits, _LARGE_RATES**power)
 
     def spared(self, edits: Indices, tasks: float = 1.0) -> None:
         """These edits had the chance to change this many tasks, and did not."""

@@ -59,7 +59,7 @@ class Lab:
             return 0.0
         edits = self.edits
         every = np.arange(len(edits.all))
-        grave = edits.harm.large_rate(every) / edits.harm.rate(every) * within(every, edits.live)
+        grave = edits.harm.large_rates / edits.harm.rate(every) * within(every, edits.live)
         return sum(
             float(s.chances @ (harms * grave[s.changes])) for s, harms in self._falls.items()
         )

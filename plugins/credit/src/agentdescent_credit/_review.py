@@ -19,9 +19,13 @@ class Reviewer:
         self._lab, self._edits = lab, lab.edits
         self._reviewed: set[tuple[Case, EditSet, EditSet, bool]] = set()
         self._under_review: EditSet = 0
+        self._deferred: set[Case] = set()
+        """What solves these may have been under review, so each waits for a turn alone."""
 
     def is_due(self, case: Case) -> bool:
         own = case.own & self._edits.live
+        if not own or (self._under_review and case in self._deferred):
+            return False
         in_doubt = own if self._is_solved(case) else own & ~self._edits.proven
         return bool(in_doubt) and self._state(case) not in self._reviewed
 
@@ -38,7 +42,8 @@ class Reviewer:
             if await self._solves(case, others):
                 await self._drop_covered(case, own, others)
             elif self._is_solved(case) and not alone:
-                return  # what solves it may be under review, so it waits for another turn
+                self._deferred.add(case)
+                return
             else:
                 await self._drop_surplus(case, own, others)
         finally:
@@ -63,7 +68,7 @@ class Reviewer:
         lab = self._lab
         names = [name for name in edit.own if name != case.task.id] + [*edit.fixed][-_WITNESSES:]
         for witness in (lab.cases[name] for name in names):
-            if not await self._solves(witness, others & ~witness.own, lead=1):
+            if not await self._solves(witness, others, lead=1):
                 return False
         return True
 
