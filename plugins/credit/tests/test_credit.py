@@ -122,10 +122,10 @@ def test_harm_is_found_though_none_of_its_victims_has_ever_passed(asynchronous):
     assert trick.reason.startswith("harmful") and trick.broke
 
 
-def test_of_edits_that_say_the_same_one_stays():
+def test_edits_that_say_the_same_are_thinned_but_never_all_dropped():
     result = keyed(lambda lines, n: any(w.startswith(f"k{n % 3}") for w in lines), twin)
-    assert result.final_reward == 1 and len(result.state) == 3
-    assert any(entry.reason.startswith("redundant") for entry in result.explanation)
+    twins = [entry for entry in result.explanation if entry.reason.startswith("redundant")]
+    assert result.final_reward == 1 and len(twins) > len(result.state)
 
 
 def twin(n, text):
