@@ -1,5 +1,6 @@
 import random
 import re
+import time
 from statistics import fmean
 from types import SimpleNamespace
 
@@ -184,3 +185,12 @@ def test_the_budget_keeps_room_for_all_that_the_last_gate_runs():
         return world.calls
 
     assert calls(0) > 590 and calls(80) <= 520 and len(seen) == 2
+
+
+def test_a_slow_proposers_edit_gets_its_trial_and_its_gate_on_a_small_budget():
+    def propose(*failure):
+        time.sleep(0.3)  # long enough for the other workers to spend all that they may
+        return " ".join(f"topic-{n}" for n in range(quiz.TOPICS))
+
+    result = credit(propose=propose, asynchronous=True, max_calls=70)
+    assert result.final_reward == 1

@@ -45,6 +45,9 @@ class Agenda:
         self._resting: Queue = {}
 
     def next(self) -> Experiment | None:
+        run = self._run
+        if run.asynchronous and run.calls_left < 2 * self._on_trial * run.calls_per_rollout:
+            return None  # advice that is paid for must get its trial
         self._refile()
         calm = bool(self._to_advise) and self._is_calm()
         return (

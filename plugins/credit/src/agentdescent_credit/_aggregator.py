@@ -153,6 +153,8 @@ class CreditAggregator:
             self._reserve(True)
         if not (run.asynchronous and self._reserved and left < run.slots):
             return None
+        if self._supported() in self._judged:  # a trial under way may yet need the reserve
+            return None
         self._reserve(False)
         return lambda: self._submit(self._supported())
 
