@@ -40,7 +40,8 @@ class Effect:
     @property
     def large_rates(self) -> Vector:
         """`large_rate` for every edit."""
-        return self.posterior @ _LARGE_RATES
+        rates: Vector = self.posterior @ _LARGE_RATES
+        return rates
 
     @property
     def usual_large_rate(self) -> float:
