@@ -61,13 +61,14 @@ class Reviewer:
         case.exhausted = True
         self._lab.drop_own(case, own, "redundant", "its task is solved without it")
         for edit in self._edits.among(own & self._edits.live):
-            if await self._others_do_its_work(edit, case, others) and not edit.dropped:
+            # One written for several tasks may say several things, so it stays.
+            single = len(edit.own) == 1 and not self._edits.pardoned
+            if single and await self._others_do_its_work(edit, others) and not edit.dropped:
                 self._lab.drop(edit, "redundant", "the tasks that it fixed are solved without it")
 
-    async def _others_do_its_work(self, edit: Edit, case: Case, others: EditSet) -> bool:
+    async def _others_do_its_work(self, edit: Edit, others: EditSet) -> bool:
         lab = self._lab
-        names = [name for name in edit.own if name != case.task.id] + [*edit.fixed][-_WITNESSES:]
-        for witness in (lab.cases[name] for name in names):
+        for witness in (lab.cases[name] for name in [*edit.fixed][-_WITNESSES:]):
             if not await self._solves(witness, others, lead=1):
                 return False
         return True
