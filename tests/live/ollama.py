@@ -40,8 +40,7 @@ class Ollama:
     def environment(self):
         # Its own home keeps the user's models and settings out of it.
         own = {"HOME": str(CACHE), "OLLAMA_MODELS": str(CACHE / "models")}
-        # Tests alternate between the seed and the result, and each slot keeps one prompt cached.
-        serve = {"OLLAMA_HOST": self.address, "OLLAMA_NUM_PARALLEL": "2", "OLLAMA_NO_CLOUD": "1"}
+        serve = {"OLLAMA_HOST": self.address, "OLLAMA_NO_CLOUD": "1"}
         return os.environ | own | serve
 
     def command(self, *arguments, check=True):

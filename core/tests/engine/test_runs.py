@@ -1,6 +1,7 @@
 """What `evolve()`, `plan()` and `evaluate()` give back, and what they refuse."""
 
 import math
+from itertools import groupby
 
 import pytest
 
@@ -45,6 +46,12 @@ def test_test_tasks_meet_the_seed_and_the_result_only_and_after_the_search(async
     assert all(task.id.startswith("test") for _, task in run.calls[-18:])
     assert not any(task.id.startswith("test") for _, task in run.calls[:-18])
     assert {text for text, _ in run.calls[-18:]} == {result.seed_rendered, result.rendered}
+
+
+def test_the_test_keeps_to_one_prompt_for_a_while_so_that_a_server_can_cache_it():
+    run = Counted(quiz.solve)
+    evolve(**options(run=run, test=questions(32, "test"), max_concurrency=1))
+    assert len([*groupby(text for text, _ in run.calls[-64:])]) <= 8
 
 
 def test_an_unchanged_artifact_is_tested_once_and_gains_exactly_nothing():

@@ -5,15 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import islice
 from statistics import fmean
 
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.errors import SearchEnded, Unmeasured
 from agentdescent._contracts.results import TestCase, TestScore
 from agentdescent._contracts.tasks import Rollout, State, Task
+from agentdescent._door.futures import Future
 from agentdescent._engine.calls import Calls
 from agentdescent.stats import paired_interval
 
+_BLOCK = 8
+"""Tasks in a row under one artifact: enough for a server's prompt cache to help, and few enough
+that a run which is cut short leaves little unpaired."""
 _QUOTED_WORDS = 8
 
 
@@ -21,17 +26,23 @@ def run_each(
     calls: Calls, artifacts: Sequence[Artifact], tasks: Sequence[Task], slots: int
 ) -> list[list[Rollout]]:
     """Each task's rollouts under the artifacts, leaving out tasks that could not be measured."""
-    door, waiting = calls.door, iter(enumerate(tasks))
+    scheduler, waiting = calls.door.scheduler, iter(enumerate(tasks))
     rows: dict[int, list[Rollout]] = {}
 
+    async def run(artifact: Artifact, task: Task) -> Rollout:
+        return (await calls.rollouts(artifact, [task]))[0]
+
+    async def note(index: int, row: Iterable[Future[Rollout]]) -> None:
+        with suppress(Unmeasured):
+            rows[index] = await scheduler.gather(row)
+
     async def work() -> None:
-        for index, task in waiting:
-            with suppress(Unmeasured):
-                found = await door.scheduler.gather(calls.rollouts(a, [task]) for a in artifacts)
-                rows[index] = [rollout for (rollout,) in found]
+        while block := dict(islice(waiting, _BLOCK)):
+            sent = [[scheduler.spawn(run(a, task)) for task in block.values()] for a in artifacts]
+            await scheduler.gather(map(note, block, zip(*sent, strict=True)))
 
     with suppress(SearchEnded):
-        door.scheduler.gather(work() for _ in range(2 * slots)).result()
+        scheduler.gather(work() for _ in range(2 * slots)).result()
     return [rows[index] for index in sorted(rows)]
 
 
