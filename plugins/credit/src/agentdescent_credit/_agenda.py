@@ -45,8 +45,7 @@ class Agenda:
         self._resting: Queue = {}
 
     def next(self) -> Experiment | None:
-        run = self._run
-        if run.asynchronous and run.calls_left < 2 * self._on_trial * run.calls_per_rollout:
+        if self._run.asynchronous and self._lab.rollouts_left < 2 * self._on_trial:
             return None  # advice that is paid for must get its trial
         self._refile()
         calm = bool(self._to_advise) and self._is_calm()
@@ -66,7 +65,7 @@ class Agenda:
         """A harmful edit's victims would draw advice, some of it harmful in turn."""
         slots = self._run.slots
         most = min(2 * slots, _ON_TRIAL + _ON_TRIAL_PER_SLOT * slots)
-        return self._on_trial < most and self._lab.alarm < _ALARM
+        return self._on_trial < most and self._lab.searches.alarm < _ALARM
 
     def _prune(self) -> Experiment | None:
         return (
@@ -174,7 +173,7 @@ class Agenda:
         self._lab.note_score(case)
         self._prober.renew(case)
         explained = (case.own | case.blamed) & self._edits.live
-        if case.score >= self._run.solved_threshold and not case.own & self._edits.live:
+        if self._lab.is_solved(case) and not case.own & self._edits.live:
             self._solved[case] = None
         elif explained or case.exhausted or case.proposals >= _MOST_PROPOSALS:
             self._resting[case] = None

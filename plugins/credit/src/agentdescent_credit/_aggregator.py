@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from agentdescent import (
@@ -21,7 +22,7 @@ from agentdescent import (
     resolve,
 )
 from agentdescent_credit._agenda import Agenda, Experiment
-from agentdescent_credit._edits import Edits, EditSet, members
+from agentdescent_credit._edits import Edits, EditSet
 from agentdescent_credit._explanation import explanation
 from agentdescent_credit._lab import Lab
 from agentdescent_credit._trials import Trials
@@ -147,16 +148,15 @@ class CreditAggregator:
 
     def _last_gate(self) -> Experiment | None:
         """With no barrier, the last gate starts while the last experiments end."""
-        run = self._run
-        left = run.calls_left / run.calls_per_rollout
+        run, left = self._run, self._lab.rollouts_left
         if not self._reserved and left > 2 * (self._gate_size + run.slots):  # a larger budget
             self._reserve(True)
         if not (run.asynchronous and self._reserved and left < run.slots):
             return None
-        if self._supported() in self._judged:  # a trial under way may yet need the reserve
-            return None
+        if (supported := self._supported()) in self._judged:
+            return None  # a trial under way may yet need the reserve
         self._reserve(False)
-        return lambda: self._submit(self._supported())
+        return partial(self._submit, supported)
 
     def _checkpoint(self) -> Experiment | None:
         """A gate, if one is due, so that a run that is stopped has something to show.
@@ -167,25 +167,19 @@ class CreditAggregator:
         if spent < self._next_gate:
             return None
         self._next_gate = _GATE_SPACING * spent
-        run = self._run
-        left = run.calls_left / run.calls_per_rollout
-        unmet = 1 - len(self._lab.cases) / len(run.train)
+        left, unmet = self._lab.rollouts_left, 1 - len(self._lab.cases) / len(self._run.train)
         if left < max(2 * spent, _GATES_LEFT * self._gate_size) or unmet < _TASKS_LEFT:
             return None
-        return lambda: self._submit(self._supported())
+        return partial(self._submit, self._supported())
 
     def _supported(self) -> EditSet:
         """The live edits that are expected to fix more than they break."""
         edits, live = self._edits, self._edits.among(self._edits.live)
         if edits.pardoned:
             return edits.valid(edits.live)
-        risks = edits.harm.large_rate(members(edits.live)) * self._lab.passing.share
+        risks = self._lab.searches.large_rates() * self._lab.passing.share
         return edits.valid(
-            sum(
-                edit.bit
-                for edit, risk in zip(live, risks, strict=True)
-                if risk < edit.promise * (1 + len(edit.fixed))
-            )
+            sum(e.bit for e in live if risks[e.index] < e.promise * (1 + len(e.fixed)))
         )
 
     async def _submit(self, edits: EditSet) -> None:

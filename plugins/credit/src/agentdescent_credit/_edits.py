@@ -55,6 +55,8 @@ class Edit:
     broke: dict[str, None] = Factory(dict)
     dropped: tuple[str, str] | None = None
     tried: bool = True
+    compound: bool = False
+    """Written for several tasks. It may say several things, so a few tasks cannot speak for it."""
 
     @property
     def bit(self) -> EditSet:
@@ -78,6 +80,10 @@ class Edits:
 
     def among(self, edits: EditSet) -> list[Edit]:
         return [self.all[index] for index in members(edits).tolist()]
+
+    def mask(self, edits: EditSet) -> NDArray[np.bool_]:
+        """Whether each edit is in a set."""
+        return _bits(edits, len(self.all))[: len(self.all)]
 
     def touching(self, diff: Diff) -> EditSet:
         """The edits that set any of a diff's keys."""
@@ -111,23 +117,19 @@ class Edits:
         return bool(self.pardoned) or self.harm.usual_large_rate < _NEGLIGIBLE_HARM
 
     def is_harmful(self, edit: Edit) -> bool:
-        likely = self.harm.posterior[edit.index] @ LARGE > 0.5
+        likely = self.harm.outlook.large[edit.index] > 0.5
         return bool(likely) and len(edit.broke) > len(edit.fixed) + _LENIENCY * bool(self.pardoned)
 
     def risk(self, edits: EditSet) -> float:
         """The share of solved tasks that these edits are expected to break through harm."""
-        return (
-            float(self.harm.large_rates @ _bits(edits, len(self.all))[: len(self.all)])
-            if edits
-            else 0.0
-        )
+        return float(self.harm.outlook.large_rate @ self.mask(edits)) if edits else 0.0
 
     def missed(self, dropped: EditSet) -> float:
         """The share of solved tasks that are expected to need one of these after all."""
         if not dropped:
             return 0.0
-        gone = members(dropped)
-        return float(self.help.large_rate(gone) @ (self.harm.posterior[gone] @ ~LARGE))
+        needed = self.help.outlook.large_rate * (1 - self.harm.outlook.large)
+        return float(needed @ self.mask(dropped))
 
     def closed(self, edits: EditSet) -> EditSet:
         """A set without the edits whose parents are not in it."""

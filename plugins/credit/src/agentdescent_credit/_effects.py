@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,50 +16,50 @@ RATES = np.array([0.0003, 0.003, 0.03, 0.08, 0.2, 0.5, 0.9])
 
 LARGE = RATES > 0.01
 _LARGE_RATES = RATES * LARGE
+_MOMENTS = np.array([RATES, _LARGE_RATES, _LARGE_RATES**2, LARGE])
 _PRIOR_EDITS = 8
 """The first guess at the prior weighs as much as this many edits."""
 
 
+class Outlook(NamedTuple):
+    """What is expected of each edit."""
+
+    rate: Vector
+    """The share of tasks that it changes."""
+    large_rate: Vector
+    """The part of `rate` that comes from the chance of a large effect."""
+    large_square: Vector
+    """Over `rate`, this is what `large_rate` would be once it was seen to change a task."""
+    large: Vector
+    """The chance of a large effect."""
+
+
 class Effect:
-    """One kind of change, such as breaking a task. Row i is the posterior of edit i."""
+    """One kind of change, such as breaking a task. Row i is the evidence on edit i."""
 
     def __init__(self, first_guess: Sequence[float]) -> None:
-        self._first_guess = self._prior = np.array(first_guess)
+        self._prior = np.array(first_guess)
+        self._first_counts = _PRIOR_EDITS * self._prior
         self._likelihood = np.ones((0, len(RATES)))
-        self._posterior: Vector | None = None
+        self._outlook: Outlook | None = None
+        self.usual_large_rate = float(self._prior @ _LARGE_RATES)
+        """For an edit of which nothing is known."""
 
     @property
-    def posterior(self) -> Vector:
-        if self._posterior is None:
+    def outlook(self) -> Outlook:
+        if self._outlook is None:
             joint = self._likelihood * self._prior
-            self._posterior = joint / joint.sum(axis=1, keepdims=True)
+            posterior = joint / joint.sum(axis=1, keepdims=True)
+            self._outlook = Outlook(*_MOMENTS @ posterior.T)
             # One step of EM for each change of the evidence.
-            counts = _PRIOR_EDITS * self._first_guess + self._posterior.sum(axis=0)
+            counts = self._first_counts + posterior.sum(axis=0)
             self._prior = counts / counts.sum()
-        return self._posterior
-
-    @property
-    def large_rates(self) -> Vector:
-        """`large_rate` for every edit."""
-        rates: Vector = self.posterior @ _LARGE_RATES
-        return rates
-
-    @property
-    def usual_large_rate(self) -> float:
-        """`large_rate` for an edit of which nothing is known."""
-        return float(self._prior @ _LARGE_RATES)
+            self.usual_large_rate = float(self._prior @ _LARGE_RATES)
+        return self._outlook
 
     def add_edit(self) -> None:
         self._likelihood = np.vstack([self._likelihood, np.ones(len(RATES))])
-        self._posterior = None
-
-    def rate(self, edits: Indices) -> Vector:
-        """The expected share of tasks that each edit changes."""
-        return self._expected(edits, RATES)
-
-    def large_rate(self, edits: Indices, power: int = 1) -> Vector:
-        """The part of `rate` that comes from the chance of a large effect."""
-        return self._expected(edits, _LARGE_RATES**power)
+        self._outlook = None
 
     def spared(self, edits: Indices, tasks: float = 1.0) -> None:
         """These edits had the chance to change this many tasks, and did not."""
@@ -69,7 +70,7 @@ class Effect:
 
         `cleared` is the chance that it was shown not to be. Behind one cause, a second may hide.
         """
-        rate, chance = self.rate(edits)[:, None], chances[:, None]
+        rate, chance = self.outlook.rate[edits, None], chances[:, None]
         spared = cleared[:, None] * ((1 - RATES) / (1 - rate) - 1)
         self.weigh(edits, 1 + chance * (RATES / rate - 1) + spared)
 
@@ -77,11 +78,7 @@ class Effect:
         if len(edits):
             rows = self._likelihood[edits] * likelihood
             self._likelihood[edits] = np.maximum(rows / rows.max(axis=1, keepdims=True), 1e-30)
-            self._posterior = None
-
-    def _expected(self, edits: Indices, values: Vector) -> Vector:
-        expected: Vector = self.posterior[edits] @ values
-        return expected
+            self._outlook = None
 
 
 class Frequency:

@@ -6,13 +6,13 @@ from collections import deque
 from statistics import median
 
 import numpy as np
-from numpy.typing import NDArray
 
 from agentdescent import Diff, Rollout, Run, Task
 from agentdescent_credit._bisection import Bisection
 from agentdescent_credit._cases import Case
 from agentdescent_credit._edits import Edit, Edits, EditSet, members, within
 from agentdescent_credit._effects import Frequency, Vector
+from agentdescent_credit._searches import Searches
 
 Drop = tuple[Diff, str, str]
 """A diff, and a word and a sentence that say why it went."""
@@ -20,7 +20,6 @@ Drop = tuple[Diff, str, str]
 _PROOFS = 8
 """Until so many edits are proven, each fix is traced: probes stand on them, and one victim could
 otherwise sink an edit that many tasks need."""
-_MOST_PASSES_FOR_A_FAILURE = 3.0
 _WORTH = 0.01
 """The expected change of score for which a flip is traced to its edit."""
 
@@ -37,7 +36,7 @@ class Lab:
         """The least change of score that counts: half of what an edit gains on its own task."""
         self._noted: dict[Case, float] = {}
         self._gains: deque[float] = deque(maxlen=31)
-        self._falls: dict[Bisection, NDArray[np.bool_]] = {}
+        self.searches = Searches(edits)
         self.noise = Frequency(0.05, 40)
         self.passing = Frequency(0.5, 2)
         self.rollouts = 0
@@ -53,16 +52,11 @@ class Lab:
         self.margin = median(self._gains) / 2
 
     @property
-    def alarm(self) -> float:
-        """How many of the searches under way are expected to end at a live, harmful edit."""
-        if not self._falls:
-            return 0.0
-        edits = self.edits
-        every = np.arange(len(edits.all))
-        grave = edits.harm.large_rates / edits.harm.rate(every) * within(every, edits.live)
-        return sum(
-            float(s.chances @ (harms * grave[s.changes])) for s, harms in self._falls.items()
-        )
+    def rollouts_left(self) -> float:
+        return self.run.calls_left / self.run.calls_per_rollout
+
+    def is_solved(self, case: Case) -> bool:
+        return case.score >= self.run.solved_threshold
 
     def working_set(self, case: Case) -> EditSet:
         """A task runs without its own edits, so a memorized answer earns nothing."""
@@ -86,7 +80,7 @@ class Lab:
         rollout = await self.attempt(case, edits)
         if self.differs(case, rollout):
             if rollout.reward > case.score and not self.edits.are_benign:
-                thorough |= self.edits.proven.bit_count() < _PROOFS
+                thorough |= self.edits.proven.bit_count() + self.searches.proofs < _PROOFS
             self._settle(case, edits, rollout, await self.trace(case, edits, rollout, thorough))
             return
         if case.score >= self.margin:
@@ -96,16 +90,6 @@ class Lab:
         else:
             self.edits.help.spared(members(edits & ~case.edits))
         case.believe(edits, rollout, case.votes + 1)
-
-    @property
-    def weight_of_a_failure(self) -> float:
-        """An edit's victims hide among the failures, so clearing one speaks for several passes."""
-        return min(_MOST_PASSES_FOR_A_FAILURE, self.passing.share / (1 - self.passing.share))
-
-    def clear(self, case: Case, edits: EditSet, weight: float) -> None:
-        """A failing task fails without these too, which speaks for those that it began under."""
-        self.edits.harm.spared(members(edits & case.suspects & ~case.harmless), weight)
-        case.harmless |= edits
 
     def drop(self, edit: Edit, word: str, why: str) -> None:
         edits = self.edits
@@ -150,21 +134,19 @@ class Lab:
         new = ~within(changes, case.blamed)
 
         def weights() -> Vector:
-            breaking = np.where(new, edits.harm.rate(changes), 1.0)
-            return np.where(harms, breaking, edits.help.rate(changes))
+            breaking = np.where(new, edits.harm.outlook.rate[changes], 1.0)
+            return np.where(harms, breaking, edits.help.outlook.rate[changes])
 
         search = Bisection(case.edits, end, weights(), min(0.3, self.noise.share), case.votes)
         # An untraced fall draws advice, and so one more edit that may do harm.
         patch = fell * edits.harm.usual_large_rate
-        self._falls[search] = harms
-        try:
-            while not search.over and (thorough or self._worth(search, harms, patch) > _WORTH):
+        thorough |= patch > _WORTH
+        with self.searches.including(search, harms):
+            while not search.over and (thorough or self._worth(search, harms) + patch > _WORTH):
                 tried = self.unseen(case, search.next_set(), keep=search.suspect)
                 score = (await self.attempt(case, tried)).reward
                 search.observe(tried, abs(score - rollout.reward) < abs(score - old))
                 search.reweigh(weights())
-        finally:
-            del self._falls[search]
         self.noise.observe(*search.surprises)
         cleared = search.had_no_effect(fell)
         edits.harm.suspected(
@@ -178,14 +160,13 @@ class Lab:
             self._attribute(edits.all[search.culprit], case, harms[changes == search.culprit][0])
         return search
 
-    def _worth(self, search: Bisection, harms: Vector, patch: float) -> float:
+    def _worth(self, search: Bisection, harms: Vector) -> float:
         """The score that knowing the culprit should gain, by dropping, trusting or restoring it."""
         edits, changes = self.edits, search.changes
-        live = within(changes, edits.live)
-        unproven = ~within(changes, edits.proven)
-        damage = edits.harm.large_rate(changes, power=2) / edits.harm.rate(changes)
-        trust = np.where(live, edits.harm.large_rate(changes) * unproven, edits.help.rate(changes))
-        return float(search.chances @ np.where(harms, damage * live, trust)) + patch
+        harm, live = edits.harm.outlook, edits.mask(edits.live)
+        damage = harm.large_square / harm.rate * live
+        trust = np.where(live, harm.large_rate * ~edits.mask(edits.proven), edits.help.outlook.rate)
+        return float(search.chances @ np.where(harms, damage[changes], trust[changes]))
 
     def unseen(self, case: Case, edits: EditSet, keep: EditSet = 0) -> EditSet:
         """The set, or one much like it if it has been run: a text may repeat its own accidents."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from agentdescent_credit._bisection import Bisection
 from agentdescent_credit._cases import Case
-from agentdescent_credit._edits import EditSet
+from agentdescent_credit._edits import EditSet, members
 from agentdescent_credit._lab import Lab
 
 _RENEWAL = 1.3
@@ -14,6 +14,7 @@ _SEED_WORTH, _HALF_POWER = 4, 8
 """In proven edits: what the seed is worth, and how many give a probe half of its power."""
 _HIDDEN, _SOME_HARM = 3.0, 0.008
 """Hidden harm counts up to so many times over, and once where the usual edit does this much."""
+_MOST_PASSES_FOR_A_FAILURE = 3.0
 _PARTS, _SHUFFLES = 3, 2
 
 
@@ -36,7 +37,13 @@ class Prober:
     def _weight_of_a_probe(self) -> float:
         """It shows a victim only if the edits that the task needs are proven, or it needs none."""
         trusted = (self._edits.proven & self._edits.live).bit_count() + _SEED_WORTH
-        return trusted / (trusted + _HALF_POWER) * self._lab.weight_of_a_failure
+        return trusted / (trusted + _HALF_POWER) * self._weight_of_a_failure
+
+    @property
+    def _weight_of_a_failure(self) -> float:
+        """An edit's victims hide among the failures, so clearing one speaks for several passes."""
+        passing = self._lab.passing.share
+        return min(_MOST_PASSES_FOR_A_FAILURE, passing / (1 - passing))
 
     async def probe(self, case: Case) -> None:
         """Leave out all the unproven edits at once."""
@@ -44,7 +51,7 @@ class Prober:
         if search := await self._leave_out(case, doubtful):
             doubtful = doubtful if search.culprit is None else search.suspect
         elif case.score < self._lab.margin:
-            self._lab.clear(case, doubtful, self._weight_of_a_probe)
+            self._clear(case, doubtful, self._weight_of_a_probe)
         case.left_out |= doubtful
         case.probed_under = (case.edits & self._edits.proven).bit_count()
 
@@ -67,7 +74,12 @@ class Prober:
                 search = await self._leave_out(case, part)
                 if search and not search.flip_was_noise:
                     break
-        self._lab.clear(case, case.edits & ~case.blamed, self._lab.weight_of_a_failure)
+        self._clear(case, case.edits & ~case.blamed, self._weight_of_a_failure)
+
+    def _clear(self, case: Case, edits: EditSet, weight: float) -> None:
+        """A failing task fails without these too, which speaks for those that it began under."""
+        self._edits.harm.spared(members(edits & case.suspects & ~case.harmless), weight)
+        case.harmless |= edits
 
     def _parts(self, case: Case) -> Iterator[EditSet]:
         present = self._edits.among(case.edits & self._edits.live)

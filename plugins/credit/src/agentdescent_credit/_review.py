@@ -26,12 +26,12 @@ class Reviewer:
         own = case.own & self._edits.live
         if not own or (self._under_review and case in self._deferred):
             return False
-        in_doubt = own if self._is_solved(case) else own & ~self._edits.proven
+        in_doubt = own if self._lab.is_solved(case) else own & ~self._edits.proven
         return bool(in_doubt) and self._state(case) not in self._reviewed
 
     def is_covered(self, case: Case) -> bool:
         """Whether it is due, and was last seen to pass without its own edits."""
-        return self._is_solved(case) and self.is_due(case)
+        return self._lab.is_solved(case) and self.is_due(case)
 
     async def review(self, case: Case) -> None:
         own = case.own & self._edits.live
@@ -41,7 +41,7 @@ class Reviewer:
         try:
             if await self._solves(case, others):
                 await self._drop_covered(case, own, others)
-            elif self._is_solved(case) and not alone:
+            elif self._lab.is_solved(case) and not alone:
                 self._deferred.add(case)
                 return
             else:
@@ -54,16 +54,15 @@ class Reviewer:
         """Whether its edit may be a memorized answer, which a general lesson could replace."""
         own = case.own & self._edits.live
         alone = 0 < own.bit_count() < _HEDGE and not own & self._edits.proven
-        settled = case.exhausted or self._is_solved(case) or case.blamed & self._edits.live
+        settled = case.exhausted or self._lab.is_solved(case) or case.blamed & self._edits.live
         return alone and not settled and case.second_thoughts < _SECOND_THOUGHTS
 
     async def _drop_covered(self, case: Case, own: EditSet, others: EditSet) -> None:
         case.exhausted = True
         self._lab.drop_own(case, own, "redundant", "its task is solved without it")
         for edit in self._edits.among(own & self._edits.live):
-            # One written for several tasks may say several things, so it stays.
-            single = len(edit.own) == 1 and not self._edits.pardoned
-            if single and await self._others_do_its_work(edit, others) and not edit.dropped:
+            judged_fairly = not (edit.compound or self._edits.pardoned)
+            if judged_fairly and await self._others_do_its_work(edit, others) and not edit.dropped:
                 self._lab.drop(edit, "redundant", "the tasks that it fixed are solved without it")
 
     async def _others_do_its_work(self, edit: Edit, others: EditSet) -> bool:
@@ -104,8 +103,5 @@ class Reviewer:
         rollout = await self._lab.attempt(case, self._lab.unseen(case, edits, keep))
         return rollout.reward >= self._lab.run.solved_threshold
 
-    def _is_solved(self, case: Case) -> bool:
-        return case.score >= self._lab.run.solved_threshold
-
     def _state(self, case: Case) -> tuple[Case, EditSet, EditSet, bool]:
-        return case, case.own & self._edits.live, case.blamed, self._is_solved(case)
+        return case, case.own & self._edits.live, case.blamed, self._lab.is_solved(case)

@@ -13,7 +13,7 @@ from agentdescent_credit._effects import Frequency
 from agentdescent_credit._lab import Drop, Lab
 
 _ROUNDING = 1e-9
-_PROMISE = 1.5
+_PROMISE = 0.75
 _ALWAYS_CHECK = 0.1
 """A check that changes this share of verdicts is always made; a rarer one, in proportion."""
 
@@ -101,6 +101,7 @@ class Trials:
         helped = [(case, old, new) for case, old, new in runs if new.reward > old.reward]
         if not (edit := self.admit(diff, tuple(case.task.id for case, _, _ in helped))):
             return
+        edit.compound = len(runs) > 1
         for case, old, new in helped:
             self._lab.note_gain(new.reward - old.reward)
             if new.reward >= self._run.solved_threshold:
@@ -112,7 +113,7 @@ class Trials:
 
     def _take_on_trust(self, diff: Diff, cases: list[Case]) -> None:
         if edit := self.admit(diff, tuple(case.task.id for case in cases)):
-            edit.tried = False
+            edit.tried, edit.compound = False, len(cases) > 1
             for case in cases:
                 case.own |= edit.bit
 

@@ -15,7 +15,7 @@ _CALLS_IN_A_TURN = 5
 _LONGEST_LEAD = 3
 _SLOTS_FOR_A_SPARE_ROUND = 32
 """While a slot is idle, spare rounds race those that are held up by a straggler."""
-_MOST_ROUNDS_IN_HAND = 12
+_MOST_ROUNDS_IN_HAND, _MORE_FOR_A_SPARE_ROUND = 12, 3
 
 
 class Conveyor:
@@ -71,7 +71,7 @@ class Conveyor:
             lead = min(_LONGEST_LEAD, 1 + round(_CALLS_IN_A_TURN * slots / gate))
             lead += spare * (door.outstanding < slots)
             ahead, unsent = self._making + self._lookahead.waiting, self._lookahead.unsent
-        if ahead >= lead or self.in_hand >= _MOST_ROUNDS_IN_HAND + 3 * spare:
+        if ahead >= lead or self.in_hand >= _MOST_ROUNDS_IN_HAND + _MORE_FOR_A_SPARE_ROUND * spare:
             return False
         owed = unsent + (ahead + 1) * gate + (self._making + 1) * self._round_size
         return door.rollouts_left >= owed
