@@ -85,7 +85,7 @@ def cpu(seeds):
     rows = [("gepa default", 10_000), *((n, b) for n in OURS for b in (10_000, 100_000))]
     gepa = None
     for name, budget in rows:
-        runs = [trial(name, budget, seed=seed, slots=8) for seed in range(min(seeds, 3))]
+        runs = [trial(name, budget, seed=seed, slots=8, warm=True) for seed in range(seeds)]
         each, peak = median(run["cpu"] for run in runs), max(run["megabytes"] for run in runs)
         gepa = gepa or each
         print(

@@ -93,11 +93,13 @@ def async_adapter(world, latency):
     return {role: waiting(arguments(world)[role]) for role in ("run", "propose_batch")}
 
 
-def trial(name, budget, slots=16, async_latency=0, options=None, **shape):
+def trial(name, budget, slots=16, async_latency=0, warm=False, **shape):
     world, run = Server(**shape).open(slots), contestant(name, slots)
+    if warm:  # each imports some of its parts on first use
+        run(World(train=20, held_out=10), 100)
     adapter = async_adapter(world, async_latency) if async_latency else {}
     start, cpu = time.monotonic(), time.process_time()
-    text = run(world, budget, **adapter, **options or {})
+    text = run(world, budget, **adapter)
     seconds, cpu = time.monotonic() - start, time.process_time() - cpu
     return {
         "seconds": seconds,

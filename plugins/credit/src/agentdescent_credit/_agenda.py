@@ -16,6 +16,8 @@ from agentdescent_credit._review import Reviewer
 from agentdescent_credit._trials import Trials
 
 Experiment = Callable[[], Awaitable[None]]
+Offer = Callable[[], Experiment | None]
+"""Calling it takes the task out of its queue."""
 Step = Callable[[Case], Awaitable[None]]
 Queue = dict[Case, None]
 """Tasks in the order in which they last ran."""
@@ -29,6 +31,10 @@ _ON_TRIAL, _ON_TRIAL_PER_SLOT = 30, 0.125
 _STALE_SHARE = 0.125
 _UNSEEN_EDITS = 8
 _MOST_PROPOSALS = 8
+
+
+def _nothing() -> None:
+    pass
 
 
 class Agenda:
@@ -45,19 +51,26 @@ class Agenda:
         self._resting: Queue = {}
 
     def next(self) -> Experiment | None:
-        if self._run.asynchronous and self._lab.rollouts_left < 2 * self._on_trial:
+        calls_left = self._run.calls_left
+        if self._run.asynchronous and calls_left < 2 * self._on_trial * self._run.calls_per_rollout:
             return None  # advice that is paid for must get its trial
         self._refile()
+        risk, audit = self._best_audit()
+        if risk > min(_RISK_LIMIT, _RISK_PER_CALL_LEFT * calls_left):
+            return audit()
         calm = bool(self._to_advise) and self._is_calm()
         return (
-            self._audit(min(_RISK_LIMIT, _RISK_PER_CALL_LEFT * self._run.calls_left))
-            or (self._advise(self._run.proposal_batch) if calm else None)
+            (self._advise(self._run.proposal_batch) if calm else None)
             or self.meet()
             or self._revisit(self._failing, lambda case: True)
             or (self._advise(1) if calm else None)
             or (self._revisit(self._solved, self._is_stale) if self._edits.are_benign else None)
             or (None if self._to_advise or self._on_trial else self._appeal.open())
-            or (None if self._edits.pardoned else self._prune())
+            or (
+                None
+                if self._edits.pardoned
+                else self._prune(audit if risk > _SLIGHT_RISK else _nothing)
+            )
             or self._tidy()
         )
 
@@ -67,11 +80,11 @@ class Agenda:
         most = min(2 * slots, _ON_TRIAL + _ON_TRIAL_PER_SLOT * slots)
         return self._on_trial < most and self._lab.searches.alarm < _ALARM
 
-    def _prune(self) -> Experiment | None:
+    def _prune(self, audit: Offer) -> Experiment | None:
         return (
             self._first(self._reviewer.is_covered, self._reviewer.review)
             or self._revisit(self._resting, self._is_stale)
-            or self._audit(_SLIGHT_RISK)
+            or audit()
             or self._first(self._prober.wants_combing, self._prober.comb)
             or self._first(self._reviewer.is_due, self._reviewer.review)
         )
@@ -99,19 +112,20 @@ class Agenda:
         while self._to_advise and self._changes(case := next(iter(self._to_advise))) > bound:
             self._failing[case] = self._to_advise.pop(case)
 
-    def _audit(self, limit: float) -> Experiment | None:
-        """The run that is likeliest to expose a harmful edit, if it is likely enough."""
-        lab, best = self._lab, None
+    def _best_audit(self) -> tuple[float, Offer]:
+        """The run that is likeliest to expose a harmful edit, and how likely that is."""
+        lab, most = self._lab, 0.0
+        best: Offer = _nothing
         for queue in (self._solved, self._resting, self._failing):
             # The oldest run has missed the most edits, and the newest failure has met the most.
             ends = [*islice(queue, 2), *islice(reversed(queue), 3)]
             for case in ends[:1] if queue is self._solved else ends:
                 passes = case.score >= lab.margin
                 risk = lab.risk_of_a_fall(case) if passes else self._prober.worth(case)
-                if risk > limit:
+                if risk > most:
                     step = lab.revisit if passes else self._prober.probe
-                    limit, best = risk, (queue, case, step, passes)
-        return best and self._take(*best)
+                    most, best = risk, partial(self._take, queue, case, step, passes)
+        return most, best
 
     def meet(self) -> Experiment | None:
         async def meet(task: Task) -> None:

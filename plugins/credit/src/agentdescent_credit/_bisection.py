@@ -48,8 +48,7 @@ class Bisection:
     @property
     def before_the_culprit(self) -> EditSet:
         """The last set on the way from `start` under which the task kept its old score."""
-        made = self.changes[: self.chances.argmax()]
-        return self.start ^ sum(1 << index for index in made.tolist())
+        return self._after(int(self.chances.argmax()))
 
     @property
     def suspect(self) -> EditSet:
@@ -89,10 +88,7 @@ class Bisection:
     def next_set(self) -> EditSet:
         """The oldest changes, as many as make the outcome least certain."""
         flips = self._belief[-1] + np.append(0, np.cumsum(self.chances))
-        count = int(np.abs(flips - 0.5).argmin())
-        newest = int(self.changes[count - 1]) if count else -1
-        made = sum(1 << int(index) for index in self.changes[self.changes <= newest])
-        return self.start ^ made
+        return self._after(int(np.abs(flips - 0.5).argmin()))
 
     def observe(self, edits: EditSet, flipped: bool) -> None:
         wrong = self._predictions(edits) != flipped
@@ -100,6 +96,10 @@ class Bisection:
         self._belief /= self._belief.sum()
         self._wrong += wrong
         self._runs += 1
+
+    def _after(self, count: int) -> EditSet:
+        """The set that the first so many changes lead to."""
+        return self.start ^ sum(1 << index for index in self.changes[:count].tolist())
 
     def _predictions(self, edits: EditSet) -> NDArray[np.bool_]:
         return np.append(within(self.changes, edits ^ self.start), [False, True])

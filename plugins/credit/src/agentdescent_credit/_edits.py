@@ -24,18 +24,20 @@ _NEGLIGIBLE_HARM = 0.003
 _LENIENCY = 3
 
 
+@lru_cache(256)
 def members(edits: EditSet) -> Indices:
-    return _bits(edits).nonzero()[0]
+    return _bits(edits, edits.bit_length()).nonzero()[0]
 
 
 def within(indices: Indices, edits: EditSet) -> NDArray[np.bool_]:
     """Whether each of some ascending indices is in a set."""
-    return _bits(edits, int(indices[-1]) if len(indices) else 0)[indices]
+    return _bits(edits, int(indices[-1]) + 1 if len(indices) else 0)[indices]
 
 
-def _bits(edits: EditSet, highest: int = 0) -> NDArray[np.bool_]:
-    packed = edits.to_bytes(max(edits.bit_length(), highest) // 8 + 1, "little")
-    return np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little").view(np.bool_)
+@lru_cache(256)
+def _bits(edits: EditSet, count: int) -> NDArray[np.bool_]:
+    packed = np.frombuffer(edits.to_bytes(edits.bit_length() // 8 + 1, "little"), np.uint8)
+    return np.unpackbits(packed, count=count, bitorder="little").view(np.bool_)
 
 
 @define(eq=False)
@@ -79,11 +81,11 @@ class Edits:
         self._children: list[Edit] = []
 
     def among(self, edits: EditSet) -> list[Edit]:
-        return [self.all[index] for index in members(edits).tolist()]
+        return list(map(self.all.__getitem__, members(edits).tolist()))
 
     def mask(self, edits: EditSet) -> NDArray[np.bool_]:
         """Whether each edit is in a set."""
-        return _bits(edits, len(self.all))[: len(self.all)]
+        return _bits(edits, len(self.all))
 
     def touching(self, diff: Diff) -> EditSet:
         """The edits that set any of a diff's keys."""
@@ -163,5 +165,7 @@ class Edits:
         return False
 
     def _build(self, edits: EditSet) -> Artifact:
-        ops = {key: value for edit in self.among(edits) for key, value in edit.diff.ops.items()}
+        ops: dict[str, str | None] = {}
+        for edit in self.among(edits):
+            ops |= edit.diff.ops
         return self._base.apply(Diff("working-set", self._base.id, ops))

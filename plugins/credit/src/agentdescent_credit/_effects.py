@@ -16,6 +16,7 @@ RATES = np.array([0.0003, 0.003, 0.03, 0.08, 0.2, 0.5, 0.9])
 
 LARGE = RATES > 0.01
 _LARGE_RATES = RATES * LARGE
+_SPARING = 1 - RATES
 _MOMENTS = np.array([RATES, _LARGE_RATES, _LARGE_RATES**2, LARGE])
 _PRIOR_EDITS = 8
 """The first guess at the prior weighs as much as this many edits."""
@@ -48,12 +49,12 @@ class Effect:
     @property
     def outlook(self) -> Outlook:
         if self._outlook is None:
-            joint = self._likelihood * self._prior
-            posterior = joint / joint.sum(axis=1, keepdims=True)
-            self._outlook = Outlook(*_MOMENTS @ posterior.T)
+            likelihood, prior = self._likelihood, self._prior
+            scale = 1 / (likelihood @ prior)
+            self._outlook = Outlook(*(_MOMENTS * prior) @ likelihood.T * scale)
             # One step of EM for each change of the evidence.
-            counts = self._first_counts + posterior.sum(axis=0)
-            self._prior = counts / counts.sum()
+            counts = self._first_counts + prior * (scale @ likelihood)
+            self._prior = counts / (_PRIOR_EDITS + len(likelihood))
             self.usual_large_rate = float(self._prior @ _LARGE_RATES)
         return self._outlook
 
@@ -63,7 +64,9 @@ class Effect:
 
     def spared(self, edits: Indices, tasks: float = 1.0) -> None:
         """These edits had the chance to change this many tasks, and did not."""
-        self.weigh(edits, (1 - RATES) ** tasks)
+        if len(edits):
+            self._likelihood[edits] *= _SPARING**tasks
+            self._outlook = None
 
     def suspected(self, edits: Indices, chances: Vector, cleared: Vector) -> None:
         """A task changed, and each of these edits has this chance of being the cause.
@@ -71,7 +74,7 @@ class Effect:
         `cleared` is the chance that it was shown not to be. Behind one cause, a second may hide.
         """
         rate, chance = self.outlook.rate[edits, None], chances[:, None]
-        spared = cleared[:, None] * ((1 - RATES) / (1 - rate) - 1)
+        spared = cleared[:, None] * (_SPARING / (1 - rate) - 1)
         self.weigh(edits, 1 + chance * (RATES / rate - 1) + spared)
 
     def weigh(self, edits: Indices, likelihood: Vector) -> None:
