@@ -18,7 +18,7 @@ PEERS = [
     *("gepa threads", "gepa threads, batch 8"),
 ]
 LATENCY, GOAL = 0.05, 0.70
-BUDGETS = [*range(300, 1000, 100), 1000, 1500, 2000, 3000, 4000, 5000, 6000, 7000, 8000]
+BUDGETS = [round(8000 / 1.2**step) for step in range(15, -1, -1)]
 
 
 def trial(name, budget, **settings):
@@ -52,7 +52,7 @@ def first_to_goal(name, seed):
     """The run at the least budget that reaches the goal, or else at the largest."""
     budgets = BUDGETS
     if name not in OURS:  # a peer's runs are long, so a dry run with no latency finds its budget
-        dry = (b for b in BUDGETS[7:] if trial(name, b, seed=seed)["score"] >= GOAL)
+        dry = (b for b in BUDGETS if trial(name, b, seed=seed)["score"] >= GOAL)
         budgets = [next(dry, BUDGETS[-1])]
     for budget in budgets:
         if (run := trial(name, budget, seed=seed, latency=LATENCY))["score"] >= GOAL:
@@ -72,20 +72,24 @@ def race(seeds):
 def wide(seeds):
     print("| 256 slots, 40,000 calls | Calls | Busy | Seconds | True score |")
     world = {"train": 1500, "held_out": 1000, "rules": 240, "slots": 256, "async_latency": 1.0}
-    names = [name for name in OURS if "barrier-free" in name]
-    with ThreadPoolExecutor() as pool:
-        runs = pool.map(lambda name: trial(name, 40_000, **world), names)
-        for name, run in zip(names, runs, strict=True):
-            figures = "{calls} | {busy:.1%} | {seconds:.0f} | {score:.3f}".format(**run)
-            print(f"| {name} | {figures} |", flush=True)
+    for name in (name for name in OURS if "barrier-free" in name):
+        runs = over(seeds, partial(trial, name, 40_000, **world))
+        busy = sorted(run["busy"] for run in runs)
+        print(
+            f"| {name} | {mean(runs, 'calls'):,.0f} "
+            f"| {fmean(busy):.1%} ({busy[0]:.1%} to {busy[-1]:.1%}) "
+            f"| {mean(runs, 'seconds'):.0f} | {mean(runs, 'score'):.3f} |",
+            flush=True,
+        )
 
 
 def cpu(seeds):
     print("| No latency | Budget | Calls | CPU for each call, µs | Against gepa | Peak MB |")
     rows = [("gepa default", 10_000), *((n, b) for n in OURS for b in (10_000, 100_000))]
+    # Each seed runs every row, so that a slow spell of the machine falls on them all.
+    by_seed = [[trial(*row, seed=s, slots=8, warm=True) for row in rows] for s in range(seeds)]
     gepa = None
-    for name, budget in rows:
-        runs = [trial(name, budget, seed=seed, slots=8, warm=True) for seed in range(seeds)]
+    for (name, budget), *runs in zip(rows, *by_seed, strict=True):
         each, peak = median(run["cpu"] for run in runs), max(run["megabytes"] for run in runs)
         gepa = gepa or each
         print(

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agentdescent import AcceptDecision, Policies, SingleSlot, Task, evolve, open_run
+from agentdescent import AcceptDecision, AppendRules, Policies, SingleSlot, Task, evolve, open_run
 from benchmarks.ours import arguments, run_ours
 from benchmarks.world import World
 from support import quiz
@@ -131,6 +131,23 @@ def test_edits_that_say_the_same_are_thinned_but_never_all_dropped():
 
 def twin(n, text):
     return f"k{n % 3}x{n}"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_edit_that_says_several_things_is_not_dropped_for_repeating_some(seed):
+    tasks = {s: [Task(f"{s}{n}", f"{s} {n} on <k{n % 20}>") for n in range(60)] for s in "th"}
+    result = credit(
+        tasks=tasks["t"],
+        held_out=tasks["h"],
+        reward=lambda task, output: output,
+        run=lambda text, task: task.prompt.split()[-1] in text,
+        propose=None,
+        reflector=lambda prompt: " ".join(["Mind", *re.findall(r"t \d+ on (<k\d+>)", prompt)]),
+        strategy=AppendRules(),
+        max_calls=400,
+        seed=seed,
+    )
+    assert result.final_reward == 1
 
 
 def test_examples_that_each_break_a_task_are_kept_for_what_they_fix_together():
