@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,15 +45,15 @@ class Searches:
         if not self._open:
             return 0.0
         edits, harm = self._edits, self._edits.harm.outlook
-        return float(self._blame() @ (harm.large_rate / harm.rate * edits.mask(edits.live)))
+        grave = harm.large_rate / harm.rate * edits.mask(edits.live)
+        return sum(float(s.chances @ (harms * grave[s.changes])) for s, harms in self._open.items())
 
     def large_rates(self) -> Vector:
-        """Each edit's `large_rate` of harm, allowing for what they may yet find."""
-        harm = self._edits.harm.outlook
-        return harm.large_rate + self._blame() * (harm.large_square / harm.rate - harm.large_rate)
+        """Each edit's `large_rate` of harm, if they all ended now.
 
-    def _blame(self) -> Vector:
-        blame = np.zeros(len(self._edits.all))
+        A pass is weighed at once and a fall only when it is traced, so the evidence flatters.
+        """
+        harm = deepcopy(self._edits.harm)
         for search, harms in self._open.items():
-            blame[search.changes] += search.chances * harms
-        return blame
+            harm.suspected(search.changes[harms], search.chances[harms], np.zeros(harms.sum()))
+        return harm.outlook.large_rate
