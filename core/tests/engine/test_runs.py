@@ -210,3 +210,27 @@ def test_an_optimizers_warning_shows_in_the_plan_and_in_the_result():
 
     given = options(aggregator_factory=Wary)
     assert plan(**given).warnings == evolve(**given).warnings == ["too few tasks for this method"]
+
+
+def test_idle_workers_wait_for_a_call_that_their_optimizer_started_elsewhere(asynchronous):
+    class Patient:
+        def __init__(self, *parts):
+            self.pending = None
+
+        def attach(self, run):
+            self.run = run
+
+        async def work(self, worker):
+            self.pending = self.pending or self.run.rollouts(self.run.seed, self.run.train[:1])
+            if self.pending.done():
+                self.run.stop("heard")
+
+        def ingest(self, card):
+            pass
+
+        def step(self):
+            return []
+
+    policies = Policies(aggregator=Patient)
+    result = evolve(**options(policies=policies, rounds=20, asynchronous=asynchronous))
+    assert result.stop_reason == "heard"
