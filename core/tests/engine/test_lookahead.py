@@ -9,6 +9,13 @@ from support import quiz
 from support.quiz import Counted, options, questions
 
 
+class LastOnly:
+    """A fusion policy that the driver cannot foresee."""
+
+    def select(self, artifact, diffs):
+        return diffs[-1], artifact.apply(diffs[-1]), False
+
+
 def test_workers_go_on_while_a_gate_waits_for_a_straggler():
     straggling, worked_meanwhile = threading.Event(), threading.Event()
 
@@ -46,10 +53,6 @@ def test_every_commit_is_the_gates_and_rests_on_all_held_out_tasks():
 
 
 def test_guesses_cost_few_calls_under_a_policy_that_it_cannot_foresee():
-    class LastOnly:
-        def select(self, artifact, diffs):
-            return diffs[-1], artifact.apply(diffs[-1]), False
-
     def calls(asynchronous):
         run = Counted(lambda rendered, task: "wrong", before=lambda count: time.sleep(0.001))
         evolve(
@@ -61,3 +64,14 @@ def test_guesses_cost_few_calls_under_a_policy_that_it_cannot_foresee():
         return sum(task.id.startswith("held-out") for _, task in run.calls)
 
     assert calls(asynchronous=True) <= calls(asynchronous=False) + 8 * 30
+
+
+def test_a_run_converges_though_a_wrong_guess_outlasts_all_other_work():
+    def solve(rendered, task):
+        if rendered.count("Mind") == 4 and task.id == "held-out-0":
+            time.sleep(0.3)
+        return "right" if "Mind" in rendered else "wrong"
+
+    policies = Policies(fusion=LastOnly())
+    given = options(run=solve, tasks=questions(4), policies=policies, asynchronous=True)
+    assert evolve(**given, max_concurrency=64, rounds=2000).stop_reason == "converged"

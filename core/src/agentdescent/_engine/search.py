@@ -64,10 +64,7 @@ class Search:
             self._score_seed()
             after_round(None)
             while not (reason := self._stop_reason(schedule)):
-                asked = self._door.asked
-                self._step(schedule.advance())
-                busy = self._door.asked != asked or self._door.outstanding
-                self._idle_rounds = 0 if busy else self._idle_rounds + 1
+                self._play_round(schedule)
                 after_round(self._close_round())
         except SearchEnded as ended:
             reason = self._door.halted or self._door.refused or ended.reason
@@ -101,6 +98,17 @@ class Search:
         self.seed_reward = self.reward = self._best = fmean(scores)
         self._score_head()
         self.standing = Standing(self._scored, self.seed_reward, self.reward)
+
+    def _play_round(self, schedule: Schedule) -> None:
+        door = self._door
+        before = door.asked, door.outstanding
+        self._step(schedule.advance())
+        busy = door.asked != before[0] or door.outstanding or schedule.in_hand
+        self._idle_rounds = 0 if busy else self._idle_rounds + 1
+        # Rounds that need no call would go on for ever, and never hear one that is under way.
+        door.scheduler.run_until(
+            lambda: not door.outstanding or (door.asked, door.outstanding) != before
+        )
 
     def _step(self, cards: list[EvidenceCard]) -> None:
         self._door.check()

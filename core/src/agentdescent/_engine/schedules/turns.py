@@ -42,17 +42,8 @@ class Turns(_NothingAhead):
         return int(getattr(self._optimizer, "workers", self._n_workers))
 
     def advance(self) -> list[EvidenceCard]:
-        door = self._door
-        before = door.asked, door.outstanding
-        self._take_turns()
-        # If the workers found nothing to do, only a call that was started elsewhere brings news.
-        door.scheduler.run_until(
-            lambda: not door.outstanding or (door.asked, door.outstanding) != before
-        )
-        return []
-
-    def _take_turns(self) -> None:
         self._door.scheduler.gather(map(self._turn, range(self._workers))).result()
+        return []
 
     async def _turn(self, worker: int) -> None:
         with suppress(SearchEnded, Unmeasured):  # the door has noted either
@@ -72,10 +63,11 @@ class FreeTurns(Turns):
         self._hired = 0
         self._turns = 0
 
-    def _take_turns(self) -> None:
+    def advance(self) -> list[EvidenceCard]:
         self._fill()
         self._door.scheduler.run_until(self._due)
         self._turns = 0
+        return []
 
     def _due(self) -> bool:
         return not self._running or (self._turns >= self._hired and not self._door.refused)
