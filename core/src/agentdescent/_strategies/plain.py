@@ -12,6 +12,10 @@ from agentdescent._strategies.base import BaseStrategy, check_cap, rule_id
 _PREAMBLE = "_preamble"
 
 
+def _keys(state: State) -> list[str]:
+    return sorted(key for key in state if key != _PREAMBLE)
+
+
 class _Playbook(BaseStrategy):
     """Entries under a title, or under the text that the run began with."""
 
@@ -25,8 +29,7 @@ class _Playbook(BaseStrategy):
     def parse(self, text: str) -> dict[str, str]:
         return {_PREAMBLE: text} if text.strip() else {}
 
-    def _page(self, state: State, entry: str) -> str:
-        entries = [entry.format(key, state[key]) for key in sorted(state) if key != _PREAMBLE]
+    def _page(self, state: State, entries: list[str]) -> str:
         top = state.get(_PREAMBLE, self.title)
         return "\n".join([top.removesuffix("\n"), *entries]) if entries else top
 
@@ -37,7 +40,7 @@ class AppendRules(_Playbook):
     instructions = "Reply with one new, general rule to add to the list, and nothing else."
 
     def render(self, state: State) -> str:
-        return self._page(state, "- {1}")
+        return self._page(state, [f"- {state[key]}" for key in _keys(state)])
 
     def edits(self, state: State, proposal: str) -> Ops:
         key = rule_id(proposal)
@@ -63,7 +66,7 @@ class KeyedRules(_Playbook):
         )
 
     def render(self, state: State) -> str:
-        return self._page(state, "\n## {0}\n{1}")
+        return self._page(state, [f"\n## {key}\n{state[key]}" for key in _keys(state)])
 
     def edits(self, state: State, proposal: str) -> Ops:
         text = proposal.strip()

@@ -49,6 +49,8 @@ class Agenda:
         self._failing: Queue = {}
         self._solved: Queue = {}
         self._resting: Queue = {}
+        self._covered: Queue = {}
+        """Those of the resting that pass without their own edits."""
 
     def next(self) -> Experiment | None:
         calls_left = self._run.calls_left
@@ -82,7 +84,7 @@ class Agenda:
 
     def _prune(self, audit: Offer) -> Experiment | None:
         return (
-            self._first(self._reviewer.is_covered, self._reviewer.review)
+            self._first(self._reviewer.is_due, self._reviewer.review, among=self._covered)
             or self._revisit(self._resting, self._is_stale)
             or audit()
             or self._first(self._prober.wants_combing, self._prober.comb)
@@ -157,8 +159,11 @@ class Agenda:
         step = partial(self._lab.revisit, thorough=thorough)
         return self._take(queue, case, step, fresh=True) if case else None
 
-    def _first(self, due: Callable[[Case], bool], step: Step) -> Experiment | None:
-        case = next(filter(due, self._resting), None)
+    def _first(
+        self, due: Callable[[Case], bool], step: Step, among: Queue | None = None
+    ) -> Experiment | None:
+        cases = self._resting if among is None else filter(self._resting.__contains__, among)
+        case = next(filter(due, cases), None)
         return self._take(self._resting, case, step) if case else None
 
     def _probe(self, queue: Queue) -> Experiment | None:
@@ -186,11 +191,14 @@ class Agenda:
     def _file(self, case: Case, fresh: bool = True) -> None:
         self._lab.note_score(case)
         self._prober.renew(case)
+        self._covered.pop(case, None)
         explained = (case.own | case.blamed) & self._edits.live
         if self._lab.is_solved(case) and not case.own & self._edits.live:
             self._solved[case] = None
         elif explained or case.exhausted or case.proposals >= _MOST_PROPOSALS:
             self._resting[case] = None
+            if self._lab.is_solved(case):
+                self._covered[case] = None
         else:
             (self._to_advise if fresh else self._failing)[case] = None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain, compress
 
 import numpy as np
 from attrs import Factory, define
@@ -79,6 +80,8 @@ class Edits:
         self._base = base
         self._by_key: dict[str, EditSet] = {}
         self._children: list[Edit] = []
+        self._ops: list[tuple[tuple[str, str | None], ...]] = []
+        """Each edit's, in a form that is quick to merge: nearly every call needs a new artifact."""
 
     def among(self, edits: EditSet) -> list[Edit]:
         return list(map(self.all.__getitem__, members(edits).tolist()))
@@ -97,6 +100,7 @@ class Edits:
     def add(self, diff: Diff, own: tuple[str, ...], promise: float) -> Edit:
         edit = Edit(len(self.all), diff, self.touching(diff) & self.live, own, promise)
         self.all.append(edit)
+        self._ops.append(tuple(diff.ops.items()))
         self.live |= edit.bit
         self.harm.add_edit()
         self.help.add_edit()
@@ -165,7 +169,5 @@ class Edits:
         return False
 
     def _build(self, edits: EditSet) -> Artifact:
-        ops: dict[str, str | None] = {}
-        for edit in self.among(edits):
-            ops |= edit.diff.ops
+        ops = dict(chain.from_iterable(compress(self._ops, self.mask(edits).tobytes())))
         return self._base.apply(Diff("working-set", self._base.id, ops))

@@ -29,10 +29,6 @@ class Reviewer:
         in_doubt = own if self._lab.is_solved(case) else own & ~self._edits.proven
         return bool(in_doubt) and self._state(case) not in self._reviewed
 
-    def is_covered(self, case: Case) -> bool:
-        """Whether it is due, and was last seen to pass without its own edits."""
-        return self._lab.is_solved(case) and self.is_due(case)
-
     async def review(self, case: Case) -> None:
         own = case.own & self._edits.live
         # Two edits that say the same must not each be dropped for the other's sake.
