@@ -1,6 +1,6 @@
 """Slots kept busy, wall time to a score, and the engine's CPU, side by side with the peers.
 
-python -m benchmarks.speed [slots] [race] [wide] [cpu] [--seeds 5]
+python -m benchmarks.speed [slots] [race] [wide] [cpu] [long] [--seeds 5]
 """
 
 import argparse
@@ -62,7 +62,7 @@ def first_to_goal(name, seed):
 
 def race(seeds):
     print(f"| To a true score of {GOAL} | Got there | Calls | Seconds |")
-    for name in ["credit barrier-free", PEERS[0], *PEERS[-2:]]:
+    for name in ["credit barrier-free", *PEERS]:
         runs = over(seeds, partial(first_to_goal, name))
         arrived = sum(run["score"] >= GOAL for run in runs)
         calls, seconds = mean(runs, "calls"), mean(runs, "seconds")
@@ -83,11 +83,12 @@ def wide(seeds):
         )
 
 
-def cpu(seeds):
+def cpu(seeds, names=OURS, **world):
     print("| No latency | Budget | Calls | CPU for each call, µs | Against gepa | Peak MB |")
-    rows = [("gepa default", 10_000), *((n, b) for n in OURS for b in (10_000, 100_000))]
+    rows = [("gepa default", 10_000), *((n, b) for n in names for b in (10_000, 100_000))]
+    measure = partial(trial, slots=8, warm=True, **world)
     # Each seed runs every row, so that a slow spell of the machine falls on them all.
-    by_seed = [[trial(*row, seed=s, slots=8, warm=True) for row in rows] for s in range(seeds)]
+    by_seed = [[measure(*row, seed=s) for row in rows] for s in range(seeds)]
     gepa = None
     for (name, budget), *runs in zip(rows, *by_seed, strict=True):
         each, peak = median(run["cpu"] for run in runs), max(run["megabytes"] for run in runs)
@@ -99,8 +100,13 @@ def cpu(seeds):
         )
 
 
+def long(seeds):
+    """The same where `credit` does not converge. A run takes minutes, so there is one seed."""
+    cpu(1, ["pipeline barrier-free", "credit barrier-free"], train=1500, rules=240, forgetful=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (slots, race, wide, cpu)}
+    parts = {part.__name__: part for part in (slots, race, wide, cpu, long)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", type=parts.__getitem__)
     parser.add_argument("--seeds", type=int, default=5)

@@ -12,14 +12,17 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks import peers
-from benchmarks.world import World, unit
+from benchmarks.world import World, _read, lessons, unit
 
 
 class Server(World):
-    """A world that serves `slots` calls at once, and keeps count of its own CPU time."""
+    """A world that serves `slots` calls at once, and keeps count of its own CPU time.
 
-    def open(self, slots):
-        self.free, self.own_cpu = threading.Semaphore(slots), []
+    A `forgetful` one empties its caches often: with long texts they outweigh the optimizer.
+    """
+
+    def open(self, slots, forgetful):
+        self.free, self.own_cpu, self.forgetful = threading.Semaphore(slots), [], forgetful
         return self
 
     def solve(self, text, task):
@@ -32,6 +35,9 @@ class Server(World):
         start = time.thread_time()
         with self.free:
             value = call(*arguments)
+        if self.forgetful and self.calls % 200 == 0:
+            for cached in (unit, lessons, _read):
+                cached.cache_clear()
         self.own_cpu.append(time.thread_time() - start)
         return value
 
@@ -93,8 +99,8 @@ def async_adapter(world, latency):
     return {role: waiting(arguments(world)[role]) for role in ("run", "propose_batch")}
 
 
-def trial(name, budget, slots=16, async_latency=0, warm=False, **shape):
-    world, run = Server(**shape).open(slots), contestant(name, slots)
+def trial(name, budget, slots=16, async_latency=0, warm=False, forgetful=False, **shape):
+    world, run = Server(**shape).open(slots, forgetful), contestant(name, slots)
     if warm:  # each imports some of its parts on first use
         run(World(train=20, held_out=10), 100)
     adapter = async_adapter(world, async_latency) if async_latency else {}
