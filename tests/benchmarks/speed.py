@@ -51,9 +51,9 @@ def slots(seeds):
 def first_to_goal(name, seed):
     """The run at the least budget that reaches the goal, or else at the largest."""
     budgets = BUDGETS
-    if name not in OURS:  # a peer's runs are long, so a dry run with no latency finds its budget
+    if name not in OURS:  # a peer's runs are long, so dry runs with no latency find where to start
         dry = (b for b in BUDGETS if trial(name, b, seed=seed)["score"] >= GOAL)
-        budgets = [next(dry, BUDGETS[-1])]
+        budgets = BUDGETS[BUDGETS.index(next(dry, BUDGETS[-1])) :]
     for budget in budgets:
         if (run := trial(name, budget, seed=seed, latency=LATENCY))["score"] >= GOAL:
             break
