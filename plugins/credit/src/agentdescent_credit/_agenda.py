@@ -84,11 +84,11 @@ class Agenda:
 
     def _prune(self, audit: Offer) -> Experiment | None:
         return (
-            self._first(self._reviewer.is_due, self._reviewer.review, among=self._covered)
+            self._first(self._covered, self._reviewer.is_due, self._reviewer.review)
             or self._revisit(self._resting, self._is_stale)
             or audit()
-            or self._first(self._prober.wants_combing, self._prober.comb)
-            or self._first(self._reviewer.is_due, self._reviewer.review)
+            or self._first(self._resting, self._prober.wants_combing, self._prober.comb)
+            or self._first(self._resting, self._reviewer.is_due, self._reviewer.review)
         )
 
     def _tidy(self) -> Experiment | None:
@@ -107,6 +107,7 @@ class Agenda:
         while self._lab.orphans:
             if (case := self._lab.orphans.pop()) in self._resting:
                 del self._resting[case]
+                self._covered.pop(case, None)
                 case.proposals = min(case.proposals, _MOST_PROPOSALS - 2)
                 self._file(case, fresh=False)
         # An old failure may have been mended since.
@@ -159,11 +160,8 @@ class Agenda:
         step = partial(self._lab.revisit, thorough=thorough)
         return self._take(queue, case, step, fresh=True) if case else None
 
-    def _first(
-        self, due: Callable[[Case], bool], step: Step, among: Queue | None = None
-    ) -> Experiment | None:
-        cases = self._resting if among is None else filter(self._resting.__contains__, among)
-        case = next(filter(due, cases), None)
+    def _first(self, resting: Queue, due: Callable[[Case], bool], step: Step) -> Experiment | None:
+        case = next(filter(due, resting), None)
         return self._take(self._resting, case, step) if case else None
 
     def _probe(self, queue: Queue) -> Experiment | None:
@@ -186,12 +184,12 @@ class Agenda:
             self._file(case, fresh)
 
         del queue[case]
+        self._covered.pop(case, None)
         return experiment
 
     def _file(self, case: Case, fresh: bool = True) -> None:
         self._lab.note_score(case)
         self._prober.renew(case)
-        self._covered.pop(case, None)
         explained = (case.own | case.blamed) & self._edits.live
         if self._lab.is_solved(case) and not case.own & self._edits.live:
             self._solved[case] = None
