@@ -13,6 +13,7 @@ from functools import partial
 from statistics import fmean, median
 
 OURS = ["pipeline rounds", "pipeline barrier-free", "credit rounds", "credit barrier-free"]
+BARRIER_FREE = [name for name in OURS if "barrier-free" in name]
 PEERS = [
     *("agentdescent rounds", "agentdescent rounds, 8 workers", "agentdescent asynchronous"),
     *("gepa threads", "gepa threads, batch 8"),
@@ -38,7 +39,7 @@ def mean(runs, figure):
     return fmean(run[figure] for run in runs)
 
 
-def slots(seeds):
+def slots(seeds=5):
     print("| 16 slots, 2,000 calls | Busy | Seconds | True score |")
     for name in OURS + PEERS:
         # A busy run would lose slot time to the others' start-up.
@@ -60,7 +61,7 @@ def first_to_goal(name, seed):
     return run
 
 
-def race(seeds):
+def race(seeds=5):
     print(f"| To a true score of {GOAL} | Got there | Calls | Seconds |")
     for name in ["credit barrier-free", *PEERS]:
         runs = over(seeds, partial(first_to_goal, name))
@@ -69,10 +70,10 @@ def race(seeds):
         print(f"| {name} | {arrived} of {seeds} | {calls:.0f} | {seconds:.1f} |", flush=True)
 
 
-def wide(seeds):
+def wide(seeds=5):
     print("| 256 slots, 40,000 calls | Calls | Busy | Seconds | True score |")
     world = {"train": 1500, "held_out": 1000, "rules": 240, "slots": 256, "async_latency": 1.0}
-    for name in (name for name in OURS if "barrier-free" in name):
+    for name in BARRIER_FREE:
         runs = over(seeds, partial(trial, name, 40_000, **world))
         busy = sorted(run["busy"] for run in runs)
         print(
@@ -83,7 +84,7 @@ def wide(seeds):
         )
 
 
-def cpu(seeds, names=OURS, **world):
+def cpu(seeds=5, names=OURS, **world):
     print("| No latency | Budget | Calls | CPU for each call, µs | Against gepa | Peak MB |")
     rows = [("gepa default", 10_000), *((n, b) for n in names for b in (10_000, 100_000))]
     measure = partial(trial, slots=8, warm=True, **world)
@@ -100,16 +101,16 @@ def cpu(seeds, names=OURS, **world):
         )
 
 
-def long(seeds):
-    """The same where `credit` does not converge. A run takes minutes, so there is one seed."""
-    cpu(1, ["pipeline barrier-free", "credit barrier-free"], train=1500, rules=240, forgetful=True)
+def long(seeds=1):
+    """The same where `credit` does not converge. A run takes minutes, so one seed is usual."""
+    cpu(seeds, BARRIER_FREE, train=1500, rules=240, forgetful=True)
 
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (slots, race, wide, cpu, long)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", type=parts.__getitem__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, help="default: 5, or 1 for long")
     chosen = parser.parse_args()
     for part in chosen.parts or parts.values():
-        part(chosen.seeds)
+        part() if chosen.seeds is None else part(chosen.seeds)
