@@ -12,7 +12,7 @@ import nox
 from uv import find_uv_bin
 
 ROOT = Path(__file__).parent
-MEMBERS = [ROOT / "core", *sorted(file.parent for file in ROOT.glob("plugins/*/pyproject.toml"))]
+MEMBERS = [ROOT / "core", *sorted(file.parent for file in ROOT.glob("plugins/*/*/pyproject.toml"))]
 PEERS = ["agentdescent==0.7.0", "gepa==0.1.4"]
 ROUTER_WORKLOAD = ["huggingface-hub", "numpy", "onnxruntime", "tokenizers<1"]
 

@@ -12,7 +12,7 @@ class Bundle(MetadataHookInterface):
     def update(self, metadata: dict[str, Any]) -> None:
         root = Path(self.root)
         members = sorted(
-            [*root.glob("core/pyproject.toml"), *root.glob("plugins/*/pyproject.toml")]
+            [*root.glob("core/pyproject.toml"), *root.glob("plugins/*/*/pyproject.toml")]
         )
         if members:  # an unpacked sdist has none, and keeps the pins in its PKG-INFO
             metadata["dependencies"] = [_requirement(member) for member in members]

@@ -17,7 +17,7 @@ from support.cli import cli, quiz_config
 from support.data import ROOT, public_data
 from support.server import ModelServer
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("plugins/*/README.md")]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("plugins/*/*/README.md")]
 
 
 def text_of(*names):
@@ -92,5 +92,5 @@ def test_every_plugin_and_option_is_described():
 
 def test_every_public_module_is_in_the_reference():
     reference = text_of("docs/reference.md")
-    public = [f for f in ROOT.glob("plugins/*/src/*/__init__.py") if "__all__" in text_of(f)]
+    public = [f for f in ROOT.glob("plugins/*/*/src/*/__init__.py") if "__all__" in text_of(f)]
     assert not [file for file in public if f"::: {file.parent.name}\n" not in reference]

@@ -53,7 +53,7 @@ print(json.dumps([result.final_reward, [m for m in sys.modules if m.startswith("
 
 def required_by(member):
     """The member and all of ours that it requires, from the source."""
-    folder = ROOT / ("core" if member == "core" else f"plugins/{member}")
+    folder = ROOT / "core" if member == "core" else next(ROOT.glob(f"plugins/*/{member}"))
     project = tomllib.loads((folder / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     ours = [need.partition(">")[0] for need in project["dependencies"] if "agentdescent-" in need]
     return {project["name"]}.union(*(required_by(name.partition("-")[2]) for name in ours))

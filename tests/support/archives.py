@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 
 def problems(folder):
     wheels = {wheel.name.split("-")[0].replace("_", "-"): wheel for wheel in folder.glob("*.whl")}
-    members = [file.parent.name for file in ROOT.glob("plugins/*/pyproject.toml")]
+    members = [file.parent.name for file in ROOT.glob("plugins/*/*/pyproject.toml")]
     for member in ["all", "core", *members]:
         if f"agentdescent-{member}" not in wheels:
             yield f"agentdescent-{member} has no wheel"
