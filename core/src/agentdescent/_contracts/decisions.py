@@ -91,6 +91,18 @@ class MergeReport:
 
 
 @frozen
+class MergePreview:
+    """What a merge of some cards is likely to measure.
+
+    `candidate` will be scored on the held-out tasks; it is `None` if nothing will be. Before that,
+    each card in `rechecked` will be run on its own tasks, and dropped if it makes them worse.
+    """
+
+    candidate: Any
+    rechecked: Sequence[EvidenceCard] = ()
+
+
+@frozen
 class FusionTrial:
     """What one `select` of a fusion policy compared, if anything."""
 

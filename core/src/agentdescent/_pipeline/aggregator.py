@@ -13,10 +13,11 @@ from agentdescent._contracts.decisions import (
     AcceptDecision,
     AggregatorConfig,
     MergeContext,
+    MergePreview,
     MergeReport,
     StaleAction,
 )
-from agentdescent._contracts.edits import Diff, EvidenceCard
+from agentdescent._contracts.edits import Diff, EvidenceCard, fuse_diffs
 from agentdescent._contracts.encoding import content_digest
 from agentdescent._contracts.errors import CASConflict, ProposalRefused, Unmeasured
 from agentdescent._contracts.seats import install_policy
@@ -87,6 +88,23 @@ class Aggregator:
     def finalize(self) -> None:
         for artifact_id in self.ledger.head_version(Ledger.DEV):
             self.ledger.promote_to_stable(artifact_id)
+
+    def preview(self, head: Any, cards: Sequence[EvidenceCard]) -> MergePreview | None:
+        """The union of the cards that are fresh enough, which is what the default policies gate."""
+        if type(self).step is not Aggregator.step:  # a subclass merges in a way of its own
+            return None
+        actions = [(card, self._staleness(head, card)) for card in self._dedupe(head, cards)]
+        diffs = [card.diff for card, action in actions if action != StaleAction.DISCARD]
+        rechecked = [card for card, action in actions if action == StaleAction.REBASE]
+        if not diffs:
+            return MergePreview(None)
+        union = fuse_diffs(diffs)
+        if any(diff.contradicts(union) for diff in diffs):  # the conflict policy will choose
+            return None
+        try:
+            return MergePreview(_validated(head.apply(union)), rechecked)
+        except ProposalRefused:
+            return MergePreview(None, rechecked)
 
     def _merge(self, target: str, cards: list[EvidenceCard]) -> MergeReport:
         report = MergeReport(target, considered=len(cards))

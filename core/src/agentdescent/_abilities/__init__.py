@@ -1,0 +1,1 @@
+"""One protocol for each optional ability. `agentdescent.abilities` makes them public."""

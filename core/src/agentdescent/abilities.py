@@ -1,0 +1,101 @@
+"""The optional abilities of policies, optimizers, strategies, models and scorers.
+
+A seat's protocol holds only what the seat requires. Everything else that the engine looks for is a
+protocol here, of one member. To have an ability, define that member; no base class is needed. To
+use another object's ability, ask first:
+
+```py
+if supports(policy, SupportsBind):
+    policy.bind(verifier)
+budget = declared(gate, HasExtraRollouts, default=0)
+```
+"""
+
+from agentdescent._abilities.callables import (
+    HasCallsPerRollout,
+    HasIdentity,
+    HasPrices,
+    IsMetered,
+    IsPriced,
+    SupportsChat,
+    SupportsCheck,
+    SupportsLoad,
+    SupportsPrepare,
+    SupportsSeed,
+)
+from agentdescent._abilities.lookup import declared, supports
+from agentdescent._abilities.optimizers import (
+    HasDefaultStrategy,
+    HasFusion,
+    HasOwnLimit,
+    HasSeats,
+    HasWorkers,
+    NeedsReflector,
+    SupportsAttach,
+    SupportsFinalize,
+    SupportsPreview,
+    SupportsWork,
+)
+from agentdescent._abilities.policies import (
+    HasExtraRollouts,
+    HasInner,
+    HasTrials,
+    KeepsContradictions,
+    NeedsContradictions,
+    SupportsBind,
+    SupportsConfigure,
+    SupportsObserve,
+)
+from agentdescent._abilities.strategies import (
+    HasInstructions,
+    HasKind,
+    HasMaxChars,
+    SupportsParse,
+    SupportsPropose,
+    SupportsShow,
+    SupportsSplit,
+    SupportsValidate,
+    WrapsSolver,
+)
+
+__all__ = [
+    "HasCallsPerRollout",
+    "HasDefaultStrategy",
+    "HasExtraRollouts",
+    "HasFusion",
+    "HasIdentity",
+    "HasInner",
+    "HasInstructions",
+    "HasKind",
+    "HasMaxChars",
+    "HasOwnLimit",
+    "HasPrices",
+    "HasSeats",
+    "HasTrials",
+    "HasWorkers",
+    "IsMetered",
+    "IsPriced",
+    "KeepsContradictions",
+    "NeedsContradictions",
+    "NeedsReflector",
+    "SupportsAttach",
+    "SupportsBind",
+    "SupportsChat",
+    "SupportsCheck",
+    "SupportsConfigure",
+    "SupportsFinalize",
+    "SupportsLoad",
+    "SupportsObserve",
+    "SupportsParse",
+    "SupportsPrepare",
+    "SupportsPreview",
+    "SupportsPropose",
+    "SupportsSeed",
+    "SupportsShow",
+    "SupportsSplit",
+    "SupportsValidate",
+    "SupportsWork",
+    "WrapsSolver",
+    "declared",
+    "supports",
+]
