@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 from base64 import b64decode, b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,17 +23,21 @@ from agentdescent_files._layout import (
 
 
 def read_directory(
-    directory: str | os.PathLike[str], exclude: Sequence[str] = DEFAULT_EXCLUDE
+    directory: str | os.PathLike[str],
+    exclude: Sequence[str] = DEFAULT_EXCLUDE,
+    *,
+    skip: Callable[[str], bool] | None = None,
 ) -> dict[str, str]:
     """A directory as a state, from which `write_directory` restores it byte for byte.
 
     A UTF-8 file is `path: text`. Other files are kept under `/binary/PATH` in base 64, links
     under `/link/PATH` and executable bits under `/executable/PATH`. A directory that cannot be
-    read, or has a link that leads out of it, raises `ConfigError`.
+    read, or has a link that leads out of it, raises `ConfigError`. `skip` is asked about the
+    relative path of each file and folder that is not excluded, and leaves it out by returning true.
     """
     root, state = Path(directory), {}
     try:
-        for name in _walk(root, "", exclude):
+        for name in _walk(root, "", exclude, skip):
             state.update(_entries(root / name, name))
         check_layout(state)
     except OSError as error:
@@ -69,14 +73,16 @@ def write_directory(
             _write(state, name, root / name)
 
 
-def _walk(root: Path, folder: str, exclude: Sequence[str]) -> Iterator[str]:
+def _walk(
+    root: Path, folder: str, exclude: Sequence[str], skip: Callable[[str], bool] | None
+) -> Iterator[str]:
     for path in sorted((root / folder).iterdir()):
-        if is_excluded(name := folder + path.name, exclude):
+        if is_excluded(name := folder + path.name, exclude) or (skip and skip(name)):
             continue
         if path.is_symlink() or path.is_file():
             yield name
         else:
-            yield from _walk(root, f"{name}/", exclude)
+            yield from _walk(root, f"{name}/", exclude, skip)
 
 
 def _entries(path: Path, name: str) -> dict[str, str]:
@@ -96,7 +102,7 @@ def _holds(state: State, name: str) -> bool:
 
 def _delete(root: Path, name: str) -> None:
     (root / name).unlink(missing_ok=True)
-    with suppress(OSError):  # at the first folder that still holds something
+    with suppress(OSError):  # This stops at the first folder that still holds something.
         for folder in Path(name).parents[:-1]:
             (root / folder).rmdir()
 
@@ -104,7 +110,7 @@ def _delete(root: Path, name: str) -> None:
 def _write(state: State, name: str, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     old_mode = path.stat().st_mode if path.is_file() and not path.is_symlink() else None
-    path.unlink(missing_ok=True)  # writing in place would follow a link, hard or symbolic
+    path.unlink(missing_ok=True)  # Writing in place would follow a hard or symbolic link.
     if LINK + name in state:
         path.symlink_to(state[LINK + name])
         return

@@ -20,6 +20,7 @@ from agentdescent_files._layout import (
     is_excluded,
     split_key,
 )
+from agentdescent_files._reserved import RESERVED, collides
 
 
 class RenderedFiles(Rendered):
@@ -49,7 +50,10 @@ class Files(BaseStrategy):
         self.directory = directory
         self.exclude = tuple(exclude)
         self.max_chars = max_chars
-        self._seed = {} if directory is None else read_directory(directory, exclude)
+        self._reserved = RESERVED.get()
+        self._seed: dict[str, str] = {}
+        if directory is not None:
+            self._seed = read_directory(directory, exclude, skip=self._reserved.__contains__)
 
     def initial(self) -> dict[str, str]:
         return dict(self._seed)
@@ -65,12 +69,14 @@ class Files(BaseStrategy):
         }
 
     def validate(self, state: State) -> None:
-        """Refuse an unsafe or excluded path, and Python that does not compile."""
+        """Refuse an unsafe, excluded or reserved path, and Python that does not compile."""
         check_layout(state)
         for key, text in state.items():
             kind, path = split_key(key)
             if is_excluded(path, self.exclude):
                 raise ProposalRefused("unsafe-path", f"{path!r} is excluded")
+            if collides(path, self._reserved):
+                raise ProposalRefused("unsafe-path", f"{path!r} is reserved; use another path")
             try:
                 data = text.encode()
             except UnicodeEncodeError as error:
@@ -84,7 +90,7 @@ def _block(state: State, path: str, kind: str) -> str:
     value = state[kind + path]
     if kind == LINK:
         return f'<link {named} to="{value}"/>'
-    if kind == BINARY:  # scores are cached by rendering, so it must tell contents apart
+    if kind == BINARY:  # Scores are cached by rendering, so different bytes must render apart.
         return f'<binary {named} digest="{hashlib.sha256(value.encode()).hexdigest()[:16]}"/>'
     return f"<file {named}>\n{value}</file>"
 
