@@ -1,6 +1,7 @@
 """The runs that each release stored still open, and still go on."""
 
 import json
+import shutil
 import tarfile
 from itertools import product
 from pathlib import Path
@@ -83,3 +84,19 @@ def test_the_command_lines_run_can_be_repeated_shown_and_reported(stored):
     assert "0.000 -> 1.000" in cli("show", project / "run").out
     cli("report", project / "run", "--output", project / "report.html")
     assert "Mind topic-" in (project / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_command_lines_run_is_applied_where_its_project_is_now(stored):
+    project = stored / "command-line"
+    released = read(project / "opened.json")["result"]
+    assert str(project / "prompt.md") in cli("show", project / "run").out
+    assert cli("apply", project / "run", "--json").json["path"] == str(project / "prompt.md")
+    assert (project / "prompt.md").read_text() == released["rendered"]
+    assert (project / "prompt.md.bak").read_text() == released["seed_rendered"]
+
+
+def test_the_command_lines_run_is_not_applied_away_from_its_project_unless_told(stored):
+    project = stored / "command-line"
+    run = shutil.move(project / "run", stored / "elsewhere")
+    assert "cannot tell which project" in cli("apply", run, status=2).err
+    assert cli("apply", run, "--config", project / "quiz.toml", "--json").json["applied"]

@@ -13,6 +13,7 @@ from support import ports, quiz
 
 COMMAND = [sys.executable, "-m", "agentdescent_cli"]
 PROMPT = "# Quiz\n\nAnswer the question.\n"
+SKILLED = "".join(f"Mind topic-{n}.\n" for n in range(6))
 
 
 @frozen
@@ -42,6 +43,21 @@ def teacher(request):
     if request.body["model"] != "writer":
         return ports.answer(request.text)
     return ports.lesson(request.prompt.partition("</artifact>")[2])
+
+
+def skill_config(folder, server, directory=".", **changes):
+    """Like `quiz_config`, with a directory as the artifact. Its `SKILL.md` is written too."""
+    (folder / directory).mkdir(parents=True, exist_ok=True)
+    (folder / directory / "SKILL.md").write_text("Answer.\n", encoding="utf-8")
+    path = quiz_config(folder, server, **{"run": {"max_calls": 120}, **changes})
+    path.write_text(path.read_text().replace('file = "prompt.md"', f'directory = "{directory}"'))
+    return path
+
+
+def editor(*more):
+    """A server's replies for `skill_config`. The reflector writes `SKILLED`, and these blocks."""
+    reply = "".join([f'<file path="SKILL.md">\n{SKILLED}</file>', *more])
+    return lambda request: reply if request.body["model"] == "writer" else teacher(request)
 
 
 def quiz_config(folder, server, **changes):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from agentdescent import Plan
+from agentdescent.abilities import HasPrices, IsPriced, declared, supports
 from agentdescent_cli._config.job import Job
 from agentdescent_report import money
 
@@ -17,16 +18,14 @@ def ceiling(job: Job, plan: Plan) -> dict[str, Any]:
     run, actors = job.config.run, job.actors
     judge = getattr(actors.scorer, "model", None)
     models: list[Any] = [model for model in (actors.model, actors.reflector, judge) if model]
-    paid = [model for model in models if hasattr(model, "input_price")]
-    priced = not job.config.solver and all(getattr(model, "priced", False) for model in models)
+    paid: list[Any] = [model for model in models if supports(model, HasPrices)]
+    priced = not job.config.solver and all(declared(model, IsPriced, False) for model in models)
     most, estimate = run.get("max_cost"), None
     if priced and not paid:
         return {"most": 0.0, "estimate": None, "text": "nothing: the model runs in this process"}
     if priced:
-        reading, writing = (
-            max(getattr(model, price) for model in paid) / _PER
-            for price in ("input_price", "output_price")
-        )
+        reading = max(model.input_price for model in paid) / _PER
+        writing = max(model.output_price for model in paid) / _PER
         if "max_tokens" in run:
             most = min(most or float("inf"), run["max_tokens"] * max(reading, writing))
         if "max_calls" in run and all(model.max_tokens for model in paid):

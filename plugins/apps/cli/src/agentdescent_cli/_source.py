@@ -1,20 +1,18 @@
-"""The user's own file or directory: read as a run's seed, and replaced by its result."""
+"""The user's own file or directory, and the copy of a result in its run directory."""
 
 from __future__ import annotations
 
-import codecs
 import hashlib
-import itertools
 import json
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Literal
 
 from attrs import frozen
 
 from agentdescent import ConfigError, EvolutionResult
-from agentdescent_cli._config.schema import Config, no_such_path, read_text
+from agentdescent_cli._config.schema import Config, Table, no_such_path, read_text
+from agentdescent_cli._left_out import LeftOut
 from agentdescent_files import read_directory, write_directory
 
 Content = str | dict[str, str]
@@ -28,46 +26,33 @@ class Source:
     path: str
     exclude: list[str] | None = None
 
-    def read(self) -> Content:
+    def read(self, left_out: LeftOut) -> Content:
         if not (path := Path(self.path)).exists():
             raise no_such_path(path)
         if path.is_dir() != (self.kind == "directory"):
             other = "directory" if path.is_dir() else "file"
             raise ConfigError(f"{path} is a {other}; under [artifact], name it as `{other}`")
         if self.kind == "directory":
-            return read_directory(path, *[self.exclude] if self.exclude is not None else [])
+            if self.exclude is None:
+                return read_directory(path, skip=left_out.skips)
+            return read_directory(path, self.exclude, skip=left_out.skips)
         text = read_text(path)
-        return text.replace("\r\n", "\n") if _is_crlf(path.read_bytes()) else text
-
-    def content_of(self, result: EvolutionResult) -> Content:
-        return result.state if self.kind == "directory" else result.rendered
-
-    def replace(self, old: Content, new: Content) -> Path:
-        """Build the new version beside the old, rename it into place, and return the backup."""
-        path = Path(self.path)
-        backup = _unused(path.with_name(f"{path.name}.bak"))
-        with tempfile.TemporaryDirectory(prefix=".agentdescent-", dir=path.parent) as scratch:
-            draft = Path(scratch, path.name)
-            if isinstance(new, str):
-                draft.write_bytes(_encoded_like(path.read_bytes(), new))
-                shutil.copymode(path, draft)
-                shutil.copy2(path, backup)
-                draft.replace(path)
-            else:
-                shutil.copytree(path, draft, symlinks=True)
-                write_directory(new, draft, previous=dict(old))  # type: ignore[arg-type]
-                _swap(draft, path, backup)
-        return backup
+        return text.replace("\r\n", "\n") if is_crlf(path.read_bytes()) else text
 
 
-def source_of(config: Config) -> Source | None:
-    artifact = config.artifact
+def source_of(config: Config, instead: Table | None = None) -> Source | None:
+    """The file or directory that [artifact] names, or that the table `instead` does."""
+    artifact = instead or config.artifact
     if "file" in artifact:
         return Source("file", str((config.folder / artifact["file"]).resolve()))
     if "directory" not in artifact:
         return None
-    strategy = artifact.get("strategy")
+    strategy = config.artifact.get("strategy")
     exclude = strategy.get("exclude") if isinstance(strategy, dict) else None
+    if exclude is not None and not (
+        isinstance(exclude, list) and all(isinstance(pattern, str) for pattern in exclude)
+    ):
+        raise ConfigError(f"exclude must be a list of patterns, not {exclude!r}")
     return Source("directory", str((config.folder / artifact["directory"]).resolve()), exclude)
 
 
@@ -92,25 +77,5 @@ def result_path(source: Source | None, run_dir: Path) -> Path:
     return run_dir / f"result{Path(source.path).suffix if source else '.txt'}"
 
 
-def _is_crlf(data: bytes) -> bool:
+def is_crlf(data: bytes) -> bool:
     return 0 < data.count(b"\r\n") == data.count(b"\n")
-
-
-def _encoded_like(old: bytes, text: str) -> bytes:
-    if _is_crlf(old):
-        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    return text.encode("utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8", "replace")
-
-
-def _swap(draft: Path, path: Path, backup: Path) -> None:
-    path.rename(backup)
-    try:
-        draft.rename(path)
-    except BaseException:
-        backup.rename(path)
-        raise
-
-
-def _unused(path: Path) -> Path:
-    names = itertools.chain([path], (Path(f"{path}{n}") for n in itertools.count(2)))
-    return next(name for name in names if not name.exists() and not name.is_symlink())

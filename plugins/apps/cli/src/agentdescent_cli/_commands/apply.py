@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import sys
+import tempfile
 from pathlib import Path
 
 import click
 
 from agentdescent import ConfigError, StoredRun, open_run
-from agentdescent_cli._commands.common import json_option, run_argument
-from agentdescent_cli._source import Source, digest_of, result_path
+from agentdescent_cli._applying.backup import back_up
+from agentdescent_cli._applying.changes import Changes, directory_changes, file_changes
+from agentdescent_cli._applying.target import Target, check_not_shared, read_target
+from agentdescent_cli._commands.common import PATH, json_option, run_argument
+from agentdescent_cli._config.schema import load_config
+from agentdescent_cli._left_out import path_of
+from agentdescent_cli._project import find_config
+from agentdescent_cli._source import result_path
 from agentdescent_cli._terminal.text import near, print_json, say
 from agentdescent_report import printable, verdict
 
@@ -18,28 +25,45 @@ from agentdescent_report import printable, verdict
 @run_argument
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first. With no terminal it never asks.")
 @click.option("--unfinished", is_flag=True, help="Take the best so far of an unfinished run.")
+@click.option(
+    "--config",
+    "given",
+    type=PATH,
+    metavar="FILE",
+    help="The config of the project to write to. [default: the one that the run lies with]",
+)
 @json_option
-def apply(run: Path, yes: bool, unfinished: bool, as_json: bool) -> None:
-    """Write a run's result over your file or directory, and keep a backup beside it."""
+def apply(run: Path, yes: bool, unfinished: bool, given: Path | None, as_json: bool) -> None:
+    """Write a run's result over your file or directory, and keep a backup."""
     stored = open_run(run)
-    source, result = _source(stored, run, unfinished), stored.result
-    now, new, target = source.read(), source.content_of(result), near(Path(source.path))
-    backup = None
+    _check_run(stored, run, unfinished)
+    config = load_config(given).path if given else find_config(stored, run)
+    target, result = read_target(stored, run, config), stored.result
+    source, backup = target.source, None
+    place = near(Path(source.path))
     if result.state == result.seed_state:
         message = "Nothing to apply: the run kept no edit."
-    elif now == new:
-        message = f"{target} holds this result already."
-    elif digest_of(now) != stored.metadata["source_digest"]:
+    elif target.now == target.new:
+        message = f"{place} holds this result already."
+    elif target.has_changed:
         raise ConfigError(
-            f"{target} has changed since the run began, so it was left alone; "
+            f"{place} has changed since the run began, so it was left alone; "
             f"the result is in {near(result_path(source, run))}"
         )
     else:
-        say(verdict(result), stderr=True)
-        if not yes and sys.stdin.isatty() and sys.stderr.isatty():
-            click.confirm(f"Write it over {printable(target)}?", abort=True, err=True)
-        backup = source.replace(now, new)
-        message = f"Wrote {target}. The old version is {near(backup)}."
+        with tempfile.TemporaryDirectory() as drafts:
+            changes = _changes(target, Path(drafts))
+            if not given:
+                check_not_shared(stored, config, source, list(changes.rewritten))
+            changes.check()
+            say(verdict(result), stderr=True)
+            if not yes and sys.stdin.isatty() and sys.stderr.isatty():
+                click.confirm(f"Write it over {printable(place)}?", abort=True, err=True)
+            backup = _back_up(target, config, run)
+            changes.make()
+        message = f"Wrote {place}. The old version is {near(backup)}."
+    if target.spared:
+        message += f" Left alone, as no part of the artifact: {', '.join(target.spared)}."
     if as_json:
         written = {"applied": backup is not None, "backup": backup and str(backup)}
         print_json({"path": source.path, **written, "message": message})
@@ -47,13 +71,28 @@ def apply(run: Path, yes: bool, unfinished: bool, as_json: bool) -> None:
         say(message)
 
 
-def _source(stored: StoredRun, run: Path, unfinished: bool) -> Source:
+def _check_run(stored: StoredRun, run: Path, unfinished: bool) -> None:
     if stored.status != "finished" and not unfinished:
         state = "still running" if stored.status == "running" else "unfinished"
         raise ConfigError(f"the run in {run} is {state}; for its best so far, add --unfinished")
-    if "source_digest" not in stored.metadata or not stored.metadata.get("source"):
+    if not all(stored.metadata.get(key) for key in ("config", "source", "source_digest")):
         raise ConfigError(
             f"the run in {run} did not begin from a file or a directory of a config, so there is "
             "nothing to write over; `agentdescent show` prints its result"
         )
-    return Source(**stored.metadata["source"])
+
+
+def _changes(target: Target, drafts: Path) -> Changes:
+    path = Path(target.source.path)
+    if isinstance(target.new, str):
+        return file_changes(path, target.new)
+    assert isinstance(target.now, dict)
+    return directory_changes(path, target.now, target.new, drafts)
+
+
+def _back_up(target: Target, config: Path, run: Path) -> Path:
+    path = Path(target.source.path)
+    if config.parent.resolve().is_relative_to(path):
+        # Beside this directory is outside the project, so the run keeps the artifact's files.
+        return back_up(path, run.absolute(), only=map(path_of, target.now))
+    return back_up(path, path.parent)

@@ -6,13 +6,13 @@ import csv
 from pathlib import Path
 
 import click
-from attrs import evolve
 
 from agentdescent import ConfigError, Evaluation, Task, Usage, evaluate
 from agentdescent_cli._commands.common import FAILED, PATH, Failure, config_argument, json_option
 from agentdescent_cli._config.data import Splits
 from agentdescent_cli._config.job import opened
-from agentdescent_cli._config.schema import Config, load_config
+from agentdescent_cli._config.schema import load_config
+from agentdescent_cli._left_out import EVAL_COLUMNS
 from agentdescent_cli._terminal.outcome import usage_data
 from agentdescent_cli._terminal.progress import watching
 from agentdescent_cli._terminal.text import bill, facts, print_json, tally
@@ -40,8 +40,9 @@ def eval_(
     """Score the artifact as it stands, with a 95% interval."""
     if output and (output.exists() or not output.parent.is_dir()):
         raise ConfigError(f"--output must be a new file in a folder that exists, unlike {output}")
-    loaded = _with_artifact(load_config(config), artifact)
-    with watching(None, "scoring") as on_progress, opened(loaded) as job:
+    loaded = load_config(config)
+    instead = artifact and artifact.absolute()
+    with watching(None, "scoring") as on_progress, opened(loaded, artifact=instead) as job:
         tasks = _tasks(job.splits, split)
         job.load_model()
         done = evaluate(tasks, job.actors.scorer, **job.eval_options(), on_progress=on_progress)
@@ -66,17 +67,9 @@ def eval_(
         print_json(data | extras)
 
 
-def _with_artifact(config: Config, path: Path | None) -> Config:
-    if path is None:
-        return config
-    strategy = {key: value for key, value in config.artifact.items() if key == "strategy"}
-    kind = "directory" if path.is_dir() else "file"
-    return evolve(config, artifact={kind: str(path.absolute()), **strategy})
-
-
 def _tasks(splits: Splits, name: str) -> list[Task]:
-    everything = [*splits.train, *splits.held_out, *splits.test]
-    if not (tasks := getattr(splits, name.replace("-", "_"), everything)):
+    named = {"train": splits.train, "held-out": splits.held_out, "test": splits.test}
+    if not (tasks := named.get(name, [*splits.train, *splits.held_out, *splits.test])):
         raise ConfigError("the config sets no test rows aside; choose others with --split")
     return tasks
 
@@ -84,7 +77,7 @@ def _tasks(splits: Splits, name: str) -> list[Task]:
 def _export(done: Evaluation, path: Path) -> None:
     with path.open("x", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["id", "input", "expected", "output", "score", "feedback"])
+        writer.writerow(EVAL_COLUMNS)
         for row in done.rollouts:
             texts = (row.task.id, row.task.prompt, row.task.expected, row.output)
             writer.writerow([*map(_cell, texts), row.reward, _cell(row.feedback)])

@@ -28,8 +28,7 @@ _CONFLICTS_SHOWN = 5
 def plan(config: Path, as_json: bool) -> None:
     """Check a config, and say what its run would do and could cost. It makes no call."""
     loaded = load_config(config)
-    run_directory(loaded)
-    with opened(loaded) as job:
+    with opened(loaded, run_directory(loaded)) as job:
         planned = agentdescent.plan(job.splits.train, job.actors.scorer, **job.search_options())
     copies = _copies([*job.splits.train, *job.splits.held_out, *job.splits.test])
     data = {
@@ -46,7 +45,8 @@ def plan(config: Path, as_json: bool) -> None:
         "least_calls": planned.least_calls,
         "cost": ceiling(job, planned),
         "smallest_gain": _smallest_gain(len(planned.test)),
-        "warnings": planned.warnings,
+        "left_out": job.seed.left_out,
+        "warnings": [*job.seed.warnings, *planned.warnings],
     }
     if as_json:
         print_json(data)
@@ -84,6 +84,7 @@ def _rows(planned: Plan, data: dict[str, Any]) -> list[Row]:
             ("", f"{clip(conflict['input'], 60)!r}: {clip(' | '.join(conflict['answers']))}")
             for conflict in conflicts[:_CONFLICTS_SHOWN]
         ),
+        *(("Left out", f"{name} ({what})") for name, what in data["left_out"].items()),
         *((seat.capitalize(), _policy(tree)) for seat, tree in planned.policies.items()),
         ("Budget", f"{budgets or 'none'} (the least that works is {planned.least_calls:,} calls)"),
         ("Cost", data["cost"]["text"]),
@@ -93,7 +94,7 @@ def _rows(planned: Plan, data: dict[str, Any]) -> list[Row]:
             if gain
             else "none can be shown on so few test rows",
         ),
-        *(("Warning", warning) for warning in planned.warnings),
+        *(("Warning", warning) for warning in data["warnings"]),
     ]
 
 

@@ -20,7 +20,7 @@ from agentdescent_cli._config.schema import Config, load_config
 from agentdescent_cli._source import save_result, source_of
 from agentdescent_cli._terminal.outcome import as_data, print_outcome
 from agentdescent_cli._terminal.progress import watching
-from agentdescent_cli._terminal.text import Row, command, near, print_json
+from agentdescent_cli._terminal.text import Row, command, near, print_json, say
 
 
 @click.command()
@@ -63,7 +63,9 @@ def run_config(config: Config, given_dir: Path | None, as_json: bool) -> None:
 
 def _search(config: Config, run_dir: Path) -> tuple[EvolutionResult, BaseException | None]:
     """The result or the best so far, and what cut the run short."""
-    with watching(config.run.get("max_calls")) as on_progress, opened(config) as job:
+    with watching(config.run.get("max_calls")) as on_progress, opened(config, run_dir) as job:
+        for warning in job.seed.warnings:
+            say(f"warning: {warning}", "yellow", stderr=True)
         job.load_model()
         options = job.search_options() | {"run_dir": run_dir, "on_progress": on_progress}
         try:

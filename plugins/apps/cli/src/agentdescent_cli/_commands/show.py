@@ -9,10 +9,21 @@ from typing import TypeVar
 import click
 from attrs import asdict
 
-from agentdescent import EvolutionResult, open_run
+from agentdescent import ConfigError, EvolutionResult, StoredRun, open_run
+from agentdescent_cli._applying.target import present_source
 from agentdescent_cli._commands.common import json_option, run_argument
+from agentdescent_cli._project import find_config
 from agentdescent_cli._terminal.outcome import as_data, print_outcome
-from agentdescent_cli._terminal.text import clip, heading, print_json, say, table
+from agentdescent_cli._terminal.text import (
+    Row,
+    clip,
+    command,
+    heading,
+    near,
+    print_json,
+    say,
+    table,
+)
 from agentdescent_report import diff
 
 T = TypeVar("T")
@@ -40,7 +51,8 @@ def show(run: Path, everything: bool, as_json: bool) -> None:
         }
         print_json({"status": stored.status, **as_data(result), "diff": diff(result), **records})
         return
-    print_outcome(result, [("Status", _STATUSES.get(stored.status, stored.status))])
+    status = _STATUSES.get(stored.status, stored.status)
+    print_outcome(result, [("Status", status), *_hints(stored, run)])
     if lines := diff(result):
         heading("Diff from the seed")
         for line in lines:
@@ -49,6 +61,23 @@ def show(run: Path, everything: bool, as_json: bool) -> None:
     if decisions := _last(result.decisions, "Decisions", everything):
         rows = ((f"{d.calls:,}", d.category, clip(d.reason, 300)) for d in decisions)
         table(["Calls", "Outcome", "Reason"], rows)
+
+
+def _hints(stored: StoredRun, run: Path) -> list[Row]:
+    """Where the run's project is now, and the command to give next."""
+    if not {"config", "source"} <= stored.metadata.keys():  # It was not begun from a config.
+        return []
+    try:
+        config = find_config(stored, run)
+        source = stored.metadata["source"] and present_source(stored, config)
+    except ConfigError as error:
+        return [("Project", f"`apply` would refuse: {error}")]
+    rows = [("Artifact", near(Path(source.path)))] if source else []
+    if stored.status == "stopped":
+        rows += [("Go on", command("run", config, "--run-dir", run))]
+    elif stored.status == "finished" and source and stored.result.state != stored.result.seed_state:
+        rows += [("Apply", command("apply", run))]
+    return rows
 
 
 def _print_evidence(result: EvolutionResult, everything: bool) -> None:

@@ -7,14 +7,18 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict, frozen
+from attrs import asdict, evolve, frozen
 
 from agentdescent import ConfigError, Policies, list_plugins
+from agentdescent.abilities import SupportsLoad, SupportsSeed, supports
 from agentdescent_cli._config.actors import Actors, build_actors
 from agentdescent_cli._config.data import Splits, read_splits
 from agentdescent_cli._config.policies import build_policies, build_thresholds
 from agentdescent_cli._config.schema import BUDGETS, Config
+from agentdescent_cli._config.seed import Seed, read_seed
+from agentdescent_cli._project import plain_path
 from agentdescent_cli._source import Source, digest_of, source_of
+from agentdescent_files import reserving
 
 _EVAL_KEYS = (*BUDGETS, "max_concurrency", "retries", "timeout", "executor")
 
@@ -26,11 +30,12 @@ class Job:
     actors: Actors
     policies: Policies
     source: Source | None
-    seed: str | dict[str, str] | None
+    seed: Seed
+    run_dir: Path | None
 
     def load_model(self) -> None:
         """Fetch a model that runs in this process, so that no call waits on a download."""
-        if hasattr(self.actors.model, "load"):
+        if supports(self.actors.model, SupportsLoad):
             self.actors.model.load()
 
     def search_options(self) -> dict[str, Any]:
@@ -44,11 +49,7 @@ class Job:
             "test": self.splits.test or None,
             "policies": self.policies,
             "agg_config": build_thresholds(self.config),
-            "metadata": {
-                "config": str(self.config.path),
-                "source": self.source and asdict(self.source),
-                "source_digest": None if self.seed is None else digest_of(self.seed),
-            },
+            "metadata": self._metadata(),
         }
 
     def eval_options(self) -> dict[str, Any]:
@@ -58,8 +59,19 @@ class Job:
             options["strategy"] = _own_strategy(self.policies)()
         return options
 
+    def _metadata(self) -> dict[str, Any]:
+        """What `apply` needs in order to find the source again, and to see if it has changed."""
+        content = self.seed.content
+        metadata = {
+            "config": str(self.config.path),
+            "run_dir": self.run_dir and str(plain_path(self.run_dir)),
+            "source": self.source and asdict(self.source),
+            "source_digest": None if content is None else digest_of(content),
+        }
+        return metadata if self.seed.leaked else metadata | {"left_out": self.seed.left_out}
+
     def _model_only_solves(self) -> bool:
-        """Whether nothing would ask [model] to reflect, so offering it would draw a warning."""
+        """Whether [model] is never asked to reflect. The engine warns of an unused reflector."""
         config, strategy = self.config, self.config.artifact.get("strategy")
         name = strategy.get("name") if isinstance(strategy, dict) else strategy
         plain = config.policies in ({}, {"aggregator": "credit"}, {"aggregator": "pipeline"})
@@ -67,10 +79,10 @@ class Job:
 
     def _artifact_options(self) -> dict[str, Any]:
         strategy = self.config.artifact.get("strategy") or self._default_strategy()
-        return {"run": self.actors.solver, "strategy": strategy, "initial_state": self.seed}
+        return {"run": self.actors.solver, "strategy": strategy, "initial_state": self.seed.content}
 
     def _default_strategy(self) -> str | None:
-        if isinstance(self.seed, dict):
+        if isinstance(self.seed.content, dict):
             return "files"
         if self.actors.reflector is None:
             return "examples"
@@ -78,25 +90,30 @@ class Job:
 
 
 @contextmanager
-def opened(config: Config) -> Iterator[Job]:
-    """The config's job, with its folder as the working directory: plugins' paths start there."""
+def opened(
+    config: Config, run_dir: Path | None = None, artifact: Path | None = None
+) -> Iterator[Job]:
+    """The config's job. `artifact` is an absolute path to use in place of the config's own.
+
+    The config's folder is the working directory meanwhile, because plugins' paths start there.
+    """
     with chdir(config.folder):
-        policies, splits, source = build_policies(config), read_splits(config), source_of(config)
-        seed = source.read() if source else config.artifact.get("text")
-        actors = build_actors(config)
-        if seed is None and hasattr(actors.model, "seed"):  # the router begins with its labels
-            seed = actors.model.seed(splits.train)
-        yield Job(config, splits, actors, policies, source, seed)
+        policies, splits = build_policies(config), read_splits(config)
+        seed, actors = read_seed(config, run_dir, artifact), build_actors(config)
+        if seed.content is None and supports(actors.model, SupportsSeed):
+            seed = evolve(seed, content=actors.model.seed(splits.train))
+        with reserving(seed.left_out):
+            yield Job(config, splits, actors, policies, source_of(config), seed, run_dir)
 
 
 def run_directory(config: Config, given: Path | None = None) -> Path:
-    folder = given or config.folder / config.run.get("run_dir", f"runs/{config.path.stem}")
+    folder = given or config.run_dir
     if folder.exists() and not folder.is_dir():
         raise ConfigError(f"{folder} is a file, so it cannot be the run directory")
     source = source_of(config)
     if source and Path(source.path).is_relative_to(folder.resolve()):
         raise ConfigError(f"the run directory {folder} holds the artifact; choose another")
-    if source and folder.resolve().is_relative_to(source.path):
+    if source and source.kind == "file" and folder.resolve().is_relative_to(source.path):
         raise ConfigError(f"the run directory {folder} is inside the artifact; choose another")
     return folder.absolute()
 

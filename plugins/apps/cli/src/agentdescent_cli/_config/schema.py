@@ -91,6 +91,10 @@ class Config:
     def folder(self) -> Path:
         return self.path.parent
 
+    @property
+    def run_dir(self) -> Path:
+        return self.folder / str(self.run.get("run_dir", f"runs/{self.path.stem}"))
+
 
 def load_config(path: Path) -> Config:
     try:

@@ -1,0 +1,1 @@
+"""Writes a result over the user's own file or directory."""

@@ -1,0 +1,82 @@
+"""The [artifact] table: what a run begins with, and what is left out of it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from attrs import Factory, frozen
+
+from agentdescent import ConfigError, LedgerError, StoredRun, open_run
+from agentdescent_cli._config.schema import Config
+from agentdescent_cli._left_out import LeftOut, path_of, without
+from agentdescent_cli._source import Content, Source, source_of
+
+
+@frozen
+class Seed:
+    """`left_out` maps each path that is no part of a directory artifact to what it holds.
+
+    `leaked` lists such files that a resumed run has in its seed all the same.
+    """
+
+    content: Content | None
+    left_out: dict[str, str] = Factory(dict)
+    leaked: list[str] = Factory(list)
+
+    @property
+    def warnings(self) -> list[str]:
+        if not self.leaked:
+            return []
+        return [
+            f"this run began with {', '.join(self.leaked)} in its artifact and goes on that way, "
+            "so its scores cannot be trusted; to leave that out, use a new run directory"
+        ]
+
+
+def read_seed(config: Config, run_dir: Path | None, instead: Path | None) -> Seed:
+    """The config's artifact, or the file or directory `instead`."""
+    source = source_of(config) or _strategy_directory(config)
+    known: dict[str, str] = {}
+    if instead:
+        # Another version of the directory may have its own, older data in the same places.
+        known = LeftOut(Path(source.path), config).names if source else {}
+        kind = "directory" if instead.is_dir() else "file"
+        source = source_of(config, {kind: str(instead)})
+    if source is None:
+        return Seed(config.artifact.get("text"))
+    stored = _stored(run_dir) if run_dir and source.kind == "directory" else None
+    if stored:
+        known = stored.metadata.get("left_out", {})
+    left_out = LeftOut(path := Path(source.path), config, run_dir, known)
+    if what := left_out.holds(path):
+        raise ConfigError(f"{path} holds {what}, so it cannot be the artifact; name another")
+    content = source.read(left_out)
+    seed = Seed(content, dict(sorted(left_out.names.items())))
+    return _as_begun(seed, stored.result.seed_state) if stored else seed
+
+
+def _strategy_directory(config: Config) -> Source | None:
+    """The directory that the `files` strategy would read by its own option."""
+    table = config.artifact.get("strategy")
+    if "text" in config.artifact or not isinstance(table, dict):
+        return None
+    is_files = str(table.get("name")).rpartition(":")[2] == "files"
+    if is_files and isinstance(table.get("directory"), str):
+        return source_of(config, {"directory": table["directory"]})
+    return None
+
+
+def _stored(run_dir: Path) -> StoredRun | None:
+    with suppress(LedgerError):  # There is no run yet, or `evolve()` will say what is wrong.
+        return open_run(run_dir)
+    return None
+
+
+def _as_begun(seed: Seed, begun: dict[str, str]) -> Seed:
+    """Release 0.1.0 left nothing out, and its runs can resume only from the seed that they had."""
+    rest = without(begun, seed.left_out)
+    if rest == begun or rest != seed.content:
+        return seed
+    leaked = sorted({path_of(key) for key in begun.keys() - rest.keys()})
+    return Seed(begun, leaked=leaked)
