@@ -30,7 +30,7 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"a report is a web page, so its name must end in .html, unlike {path}")
 
-    from agentdescent_report._page.render import render  # matplotlib is slow to import
+    from agentdescent_report._page.render import render  # only a report needs Jinja
 
     page = render(run, Path(run_dir).resolve().name if title is None else title)
     try:

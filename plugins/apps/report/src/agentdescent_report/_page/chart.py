@@ -1,39 +1,39 @@
-"""Score against calls, as inline SVG that takes its colours and font from the page."""
+"""Lays out the chart of score against calls, which `chart.html` draws."""
 
 from __future__ import annotations
 
-import io
-import re
-from itertools import groupby
+import math
+from itertools import count, groupby
 
-from markupsafe import Markup
-from matplotlib import style
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from attrs import frozen
 
 from agentdescent import EvolutionResult
 
 MOST_POINTS = 1000
 _MOST_MARKERS = 60
 
-# Stand-ins, which become the page's CSS variables so that the chart follows a dark theme.
-_COLOURS = {"accent": "#000001", "ink": "#000002", "soft": "#000003", "line": "#000004"}
-_STYLE = {
-    "svg.fonttype": "none",
-    "font.size": 9.5,
-    "axes.edgecolor": _COLOURS["line"],
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "axes.labelcolor": _COLOURS["soft"],
-    "axes.axisbelow": True,
-    "grid.color": _COLOURS["line"],
-    **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
-    **{f"{axis}tick.color": _COLOURS["soft"] for axis in "xy"},
-    **{f"{axis}tick.major.size": 0 for axis in "xy"},
-    **{f"{axis}tick.major.pad": 7 for axis in "xy"},
-}
-
 Point = tuple[int, float]
+
+
+@frozen
+class Mark:
+    """A point, and its place in percent of the plot from the top left."""
+
+    calls: int
+    score: float
+    x: float
+    y: float
+
+
+@frozen
+class Chart:
+    """Places are in percent, so the plot fits any window while its text keeps its size."""
+
+    path: str
+    changes: list[Mark]
+    tests: list[Mark]
+    x_ticks: dict[int, float]
+    y_ticks: dict[float, float]
 
 
 def score_changes(result: EvolutionResult) -> list[Point]:
@@ -49,41 +49,39 @@ def score_changes(result: EvolutionResult) -> list[Point]:
 
 def thinned(points: list[Point]) -> list[Point]:
     """At most `MOST_POINTS` of the points, evenly spread, with the first and the last."""
-    count = min(len(points), MOST_POINTS)
-    return [points[index * (len(points) - 1) // max(count - 1, 1)] for index in range(count)]
+    kept = min(len(points), MOST_POINTS)
+    return [points[index * (len(points) - 1) // max(kept - 1, 1)] for index in range(kept)]
 
 
-def chart(result: EvolutionResult, points: list[Point], width: float, height: float) -> Markup:
-    """The chart at a size in inches. It holds numbers only, and no text from the run."""
-    svg = io.StringIO()
-    with style.context(["default", _STYLE, {"svg.hashsalt": str(width)}]):
-        figure = Figure(figsize=(width, height), layout="constrained")
-        _draw(figure, result, points)
-        blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(svg, format="svg", transparent=True, metadata=blank)
-    drawing = svg.getvalue()
-    drawing = re.sub(r'(?<=<g) id="\w+(\.\w+)?"', "", drawing[drawing.index("<svg") :])
-    for name, stand_in in _COLOURS.items():
-        drawing = drawing.replace(stand_in, f"var(--{name})")
-    return Markup(drawing)
-
-
-def _draw(figure: Figure, result: EvolutionResult, points: list[Point]) -> None:
-    axes, accent = figure.subplots(), _COLOURS["accent"]
+def chart(result: EvolutionResult, points: list[Point]) -> Chart:
     end = max(result.calls, points[-1][0], 1)
-    calls, scores = zip(*points, (end, points[-1][1]), strict=True)
-    axes.step(calls, scores, where="post", color=accent, linewidth=2, clip_on=False)
-    if len(points) <= _MOST_MARKERS:
-        axes.plot(calls[:-1], scores[:-1], "o", color=accent, markersize=4, clip_on=False)
-    tested = [result.test.seed, result.test.final] if result.test else []
-    if tested:
-        axes.plot([0, end], tested, "D", color=_COLOURS["ink"], markersize=6, clip_on=False)
-    low, high = min([*scores, *tested]), max([*scores, *tested])
-    margin = max(0.05, 0.12 * (high - low))
-    axes.set(xlim=(-0.015 * end, 1.015 * end), ylim=(max(0, low - margin), min(1, high + margin)))
-    axes.fill_between(calls, scores, step="post", color=accent, alpha=0.08, linewidth=0)
-    axes.set_xlabel("Calls")
-    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 2.5, 5, 10]))
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter("{x:.2f}")
+    right = 1.015 * end  # a run that stops just short of its budget still gets that tick
+    tests = [(0, result.test.seed), (end, result.test.final)] if result.test else []
+    scores = [score for _, score in points + tests]
+    margin = max(0.05, 0.12 * (max(scores) - min(scores)))
+    low, high = max(0, min(scores) - margin), min(1, max(scores) + margin)
+
+    def x(calls: int) -> float:
+        return round(100 * calls / right, 2)
+
+    def y(score: float) -> float:
+        return round(100 * (high - score) / (high - low), 2)
+
+    def marks(points: list[Point]) -> list[Mark]:
+        return [Mark(calls, score, x(calls), y(score)) for calls, score in points]
+
+    steps = "".join(f"H{x(calls)}V{y(score)}" for calls, score in points[1:])
+    return Chart(
+        path=f"M0 {y(points[0][1])}{steps}H{x(end)}",
+        changes=marks(points) if len(points) <= _MOST_MARKERS else [],
+        tests=marks(tests),
+        x_ticks={calls: x(calls) for calls in _ticks(0, right, 8)},
+        y_ticks={n / 100: y(n / 100) for n in _ticks(100 * low, 100 * high, 5)},
+    )
+
+
+def _ticks(low: float, high: float, most_gaps: int) -> range:
+    """Round whole numbers from `low` to `high`."""
+    steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    step = next(step for step in steps if step * most_gaps >= high - low)
+    return range(math.ceil(low / step) * step, math.floor(high) + 1, step)
