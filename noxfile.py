@@ -48,7 +48,7 @@ def tests(session):
 @nox.session
 def packaging(session):
     """Build the wheels, install them in clean environments and use them."""
-    spread = ["-n", "2", "--dist", "loadfile"]  # each process builds the wheels for itself
+    spread = ["-n", "2", "--dist", "loadgroup"]  # only one process builds the wheels
     run(session, "pytest", *spread, "-m", "packaging", "tests/packaging", *session.posargs)
 
 
@@ -76,6 +76,7 @@ def bench(session):
     # One peer shares this project's import name, so they get an environment of their own.
     peers = environment(session, "peers", *PEERS, *ROUTER_WORKLOAD)
     session.env["PEERS_PYTHON"] = shutil.which("python", path=peers)
+    environment(session, "workspace", "--group", "bench")
     with session.chdir(ROOT / "tests"):
         for name, *arguments in commands:
             run(session, "python", "-m", f"benchmarks.{name}", *arguments)
@@ -114,11 +115,11 @@ _filled = set()
 def environment(session, name, *requirements):
     """The scripts folder of .nox/NAME, which is brought up to date once in each run of nox."""
     folder, uv = ROOT / ".nox" / name, find_uv_bin()
-    if name not in _filled:
+    if (name, requirements) not in _filled:
         session.log(f"Filling .nox/{name}")
         create = ["venv", "--allow-existing", "--python", sys.executable, folder]
         install = ["pip", "install", "--compile-bytecode", "--python", folder, *requirements]
         for command in (create, install):
             session.run(uv, "--quiet", "--directory", ROOT, *command, log=False)
-        _filled.add(name)
+        _filled.add((name, requirements))
     return folder / ("Scripts" if os.name == "nt" else "bin")

@@ -99,8 +99,16 @@ EXPORTS = {
 }
 
 
+# Plugins whose third-party packages are an extra of the plugin's own name.
+_WITH_EXTRA = {"dask", "dspy"}
+
+
 def install_hint(plugin: str) -> str:
+    alone, bundle = f"agentdescent-{plugin}", "."
+    if plugin in _WITH_EXTRA:
+        alone, bundle = f'"{alone}[{plugin}]"', f'".[{plugin}]"'
     return (
-        f"install agentdescent-{plugin}: `pip install --find-links dist agentdescent-{plugin}` "
-        "with the built wheels in dist, or `pip install .` in a clone for every plugin"
+        f"install agentdescent-{plugin}: `pip install --find-links dist {alone}` with the built "
+        f"wheels in dist, or `pip install {bundle}` in a clone for every plugin "
+        "(with uv, `uv pip install`)"
     )

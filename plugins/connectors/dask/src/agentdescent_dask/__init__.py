@@ -1,10 +1,16 @@
 """Runs rollouts on a Dask cluster."""
 
 from collections.abc import Callable
-from typing import Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 from agentdescent import hookimpl
-from agentdescent_dask._executor import DaskExecutor
+
+# The real class comes last, because the manual's reference describes the last import.
+if not TYPE_CHECKING and not all(map(find_spec, ("cloudpickle", "dask", "distributed"))):
+    from agentdescent_dask._without_dask import DaskExecutor
+else:
+    from agentdescent_dask._executor import DaskExecutor
 
 __all__ = ["DaskExecutor"]
 
