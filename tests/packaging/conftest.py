@@ -1,5 +1,8 @@
 import json
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 
@@ -8,32 +11,54 @@ from uv import find_uv_bin
 
 from support.data import ROOT
 
+_INHERITED = ("PYTHONPATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
 
-def run(*command, cwd=None, status=0):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+
+def run(*command, cwd=None, status=0, **variables):
+    inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    done = subprocess.run(
+        command, cwd=cwd, env=inherited | variables, capture_output=True, text=True
+    )
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr * bool(status)
 
 
 class Environment:
-    """A clean virtual environment outside the checkout, which finds the built wheels."""
+    """A clean virtual environment outside the checkout, which finds any built wheels."""
 
-    def __init__(self, folder, wheels):
-        self.folder, self._wheels = folder, wheels
-        run(find_uv_bin(), "venv", "--python", sys.executable, folder / "venv", cwd=folder)
+    def __init__(self, folder, wheels=None):
+        self.folder, self._venv = folder, folder / ".venv"
+        self._links = ["--find-links", wheels] if wheels else []
+        run(find_uv_bin(), "venv", "--python", sys.executable, self._venv, cwd=folder)
 
-    def pip(self, *arguments):
-        return run(find_uv_bin(), "pip", *arguments, "--python", "venv", cwd=self.folder)
+    def uv(self, *arguments):
+        return run(find_uv_bin(), *arguments, cwd=self.folder, VIRTUAL_ENV=str(self._venv))
 
     def install(self, *names):
-        self.pip("install", "--find-links", self._wheels, *names)
+        self.uv("pip", "install", *self._links, *names)
 
     def installed(self):
-        return {entry["name"] for entry in json.loads(self.pip("list", "--format=json"))}
+        return {entry["name"] for entry in json.loads(self.uv("pip", "list", "--format=json"))}
 
     def run(self, program, *arguments, status=0):
-        return run(self.folder / "venv/bin" / program, *arguments, cwd=self.folder, status=status)
+        return run(self._venv / "bin" / program, *arguments, cwd=self.folder, status=status)
+
+    def follow(self, text):
+        """Run the first uv command in a page or an error, as it is written there."""
+        command = re.search(r"(?:^\$ |`)uv ([^`\n]+)", text, re.MULTILINE)[1]
+        return self.uv(*shlex.split(command, comments=True))
+
+    def demo_gain(self):
+        return json.loads(self.run("agentdescent", "demo", "--json"))["test"]["interval"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    # The tests that need the wheels share a process, so that they are built once.
+    for item in items:
+        if item.get_closest_marker("packaging"):
+            group = "wheels" if "wheels" in item.fixturenames else "source"
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")
@@ -46,3 +71,19 @@ def wheels(tmp_path_factory):
 @pytest.fixture
 def environment(wheels, tmp_path):
     return Environment(tmp_path, wheels)
+
+
+@pytest.fixture(scope="module")
+def reused(wheels, tmp_path_factory):
+    """For installs with `--exact`, which remove the rest. NumPy is then compiled only once."""
+    return Environment(tmp_path_factory.mktemp("reused"), wheels)
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """An empty environment in a copy of the source, with no wheels."""
+    for folder in ("core", "plugins"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pyc*"))
+    for file in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / file, tmp_path)
+    return Environment(tmp_path)

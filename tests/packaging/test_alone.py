@@ -1,4 +1,4 @@
-"""Each policy and optimizer, installed alone from the built wheels."""
+"""Each plugin, installed alone from the built wheels."""
 
 import json
 import tomllib
@@ -27,6 +27,13 @@ SEATS = {
     ],
 }
 UNWANTED = {"openai", "anthropic", "onnxruntime", "click", "rich", "matplotlib", "dspy", "dask"}
+MEMBERS = {file.parent.name for file in ROOT.glob("plugins/*/*/pyproject.toml")}
+LOAD = """
+import sys, agentdescent
+__import__(sys.argv[1])
+for plugin in agentdescent.list_plugins():
+    plugin.load()
+"""
 RUN = """
 import json, sys
 import agentdescent
@@ -65,13 +72,28 @@ def test_the_archives_are_complete_and_hold_no_local_path(wheels, tmp_path):
 
 
 @pytest.mark.parametrize(("seat", "name"), [(s, n) for s, names in SEATS.items() for n in names])
-def test_it_runs_and_brings_only_what_it_requires(seat, name, environment):
-    environment.install(f"agentdescent-{name}")
-    installed = environment.installed()
+def test_it_runs_and_brings_only_what_it_requires(seat, name, reused):
+    reused.install("--exact", f"agentdescent-{name}")
+    installed = reused.installed()
     assert {each for each in installed if "agentdescent" in each} == required_by(name)
     assert not installed & UNWANTED
     assert not required_by(name) & {"agentdescent-cli", "agentdescent-models"}
-    assert json.loads(environment.run("python", "-c", RUN, seat, name))[0] == 1
+    assert json.loads(reused.run("python", "-c", RUN, seat, name))[0] == 1
+
+
+@pytest.mark.parametrize("name", sorted(MEMBERS.difference(*SEATS.values())))
+def test_every_other_plugin_loads_and_brings_only_what_it_requires(name, reused):
+    reused.install("--exact", f"agentdescent-{name}")
+    installed = reused.installed()
+    assert {each for each in installed if "agentdescent" in each} == required_by(name)
+    assert not installed & {"matplotlib", "dspy", "dask"}
+    reused.run("python", "-c", LOAD, f"agentdescent_{name.replace('-', '_')}")
+
+
+@pytest.mark.parametrize(("name", "package"), [("dspy", "dspy"), ("dask", "distributed")])
+def test_its_extra_brings_its_third_party_package(name, package, reused):
+    reused.install("--exact", f"agentdescent-{name}[{name}]")
+    assert package in reused.installed()
 
 
 def test_a_name_imports_only_its_plugin_and_says_what_to_install_once_that_is_gone(environment):
@@ -79,6 +101,6 @@ def test_a_name_imports_only_its_plugin_and_says_what_to_install_once_that_is_go
     _, modules = json.loads(environment.run("python", "-c", RUN, "aggregator", "gepa"))
     imported = {module.partition(".")[0].replace("_", "-") for module in modules}
     assert "agentdescent-gepa" in imported and imported <= required_by("gepa")
-    environment.pip("uninstall", "agentdescent-gepa")
+    environment.uv("pip", "uninstall", "agentdescent-gepa")
     error = environment.run("python", "-c", RUN, "aggregator", "gepa", status=1).splitlines()[-1]
     assert "not installed" in error and "agentdescent-gepa" in error
