@@ -1,4 +1,4 @@
-"""The optional abilities of policies, optimizers, strategies, models and scorers.
+"""The optional abilities of policies, optimizers, strategies, models, scorers and artifacts.
 
 A seat's protocol holds only what the seat requires. Everything else that the engine looks for is a
 protocol here, of one member. To have an ability, define that member; no base class is needed. To
@@ -11,6 +11,13 @@ budget = declared(gate, HasExtraRollouts, default=0)
 ```
 """
 
+from agentdescent._abilities.artifacts import (
+    HasFingerprint,
+    HasState,
+    SupportsRender,
+    SupportsScore,
+    ValidatesItself,
+)
 from agentdescent._abilities.callables import (
     HasCallsPerRollout,
     HasIdentity,
@@ -57,12 +64,16 @@ from agentdescent._abilities.strategies import (
     SupportsValidate,
     WrapsSolver,
 )
+from agentdescent._abilities.verifiers import HasEvalFn, HasHeldOut, HasStrategy, SupportsAsk
 
 __all__ = [
     "HasCallsPerRollout",
     "HasDefaultStrategy",
+    "HasEvalFn",
     "HasExtraRollouts",
+    "HasFingerprint",
     "HasFusion",
+    "HasHeldOut",
     "HasIdentity",
     "HasInner",
     "HasInstructions",
@@ -71,6 +82,8 @@ __all__ = [
     "HasOwnLimit",
     "HasPrices",
     "HasSeats",
+    "HasState",
+    "HasStrategy",
     "HasTrials",
     "HasWorkers",
     "IsMetered",
@@ -78,6 +91,7 @@ __all__ = [
     "KeepsContradictions",
     "NeedsContradictions",
     "NeedsReflector",
+    "SupportsAsk",
     "SupportsAttach",
     "SupportsBind",
     "SupportsChat",
@@ -90,11 +104,14 @@ __all__ = [
     "SupportsPrepare",
     "SupportsPreview",
     "SupportsPropose",
+    "SupportsRender",
+    "SupportsScore",
     "SupportsSeed",
     "SupportsShow",
     "SupportsSplit",
     "SupportsValidate",
     "SupportsWork",
+    "ValidatesItself",
     "WrapsSolver",
     "declared",
     "supports",

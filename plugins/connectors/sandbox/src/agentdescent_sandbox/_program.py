@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, cast
@@ -18,6 +19,7 @@ from agentdescent import (
     UnusableReply,
     unfence,
 )
+from agentdescent.abilities import HasIdentity, SupportsChat, supports
 from agentdescent_sandbox._sandbox import Sandbox
 from agentdescent_sandbox._solver import SandboxSolver, sandbox_of
 
@@ -78,15 +80,17 @@ class Program(BaseStrategy):
                 raise ProposalRefused("lost-signature", f"it must define {signature}")
 
     def solver(self, run: Callable[..., Any]) -> SandboxSolver:
-        owner: Any = getattr(run, "__self__", None)
-        model = owner if callable(owner) and hasattr(owner, "chat") else _SolverAsModel(run)
+        owner: Any = run.__self__ if inspect.ismethod(run) else None
+        is_model = callable(owner) and supports(owner, SupportsChat)
+        model = owner if is_model else _SolverAsModel(run)
         return SandboxSolver(f"agent:{next(iter(self.functions))}", model, self.sandbox)
 
 
 class _SolverAsModel:
     def __init__(self, run: Callable[..., Any]) -> None:
         self._run = run
-        self.identity = getattr(run, "identity", getattr(run, "__qualname__", None))
+        name = getattr(run, "__qualname__", None)
+        self.identity = run.identity if supports(run, HasIdentity) else name
 
     def __call__(self, prompt: str) -> Any:
         return self._run(Rendered(""), Task("llm", prompt))
@@ -100,9 +104,10 @@ def crashed(outcome: Rollout | str) -> bool:
 async def rewritten(
     run: Run, artifact: Artifact, function: str, arguments: Sequence[Any]
 ) -> str | UnusableReply:
-    """The source that a program's own function writes with the reflector, or else its failure.
+    """Have one of a program's functions write new source, and return that or the failure.
 
-    The artifact's strategy must be a `Program`. A failure is counted in the run's `problems`.
+    The function's `llm` is the reflector. The artifact's strategy must be a `Program`. A failure
+    is counted in the run's `problems`.
     """
     sandbox = cast(Program, artifact.strategy).sandbox
 

@@ -9,6 +9,7 @@ from typing import Any
 from attrs import asdict, fields_dict
 
 from agentdescent import ConfigError, Rendered, Task, nearest_choice
+from agentdescent.abilities import HasIdentity, IsPriced, supports
 from agentdescent_sandbox._sandbox import Sandbox
 
 
@@ -35,18 +36,19 @@ class SandboxSolver:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What a resumed run must share."""
-        model = getattr(self.model, "identity", None)
+        """The options that must be the same when a run is resumed."""
+        model = self.model.identity if supports(self.model, HasIdentity) else None
         return {"function": self.function, "model": model, "sandbox": asdict(self.sandbox)}
 
     @property
     def priced(self) -> bool | None:
-        return getattr(self.model, "priced", None)
+        return self.model.priced if supports(self.model, IsPriced) else None
 
     def __call__(self, rendered: Rendered, task: Task) -> Any:
         files = dict(rendered.state)
         module = self.function.partition(":")[0].replace(".", "/")
-        if not any(path.endswith(".py") for path in files):  # a text that is one module
+        # An artifact with no Python files is itself the source of the module.
+        if not any(path.endswith(".py") for path in files):
             files = {f"{module}.py": str(rendered)}
         return self.sandbox.call(files, self.function, [task.prompt], self.model)
 

@@ -9,6 +9,7 @@ from typing import Any
 from attrs import field, frozen
 
 from agentdescent import ConfigError, Score, Task, UnusableReply, call_model
+from agentdescent.abilities import HasIdentity, IsPriced, supports
 from agentdescent_scorers._base import Scorer, as_text, quoted
 from agentdescent_scorers._json import last_object
 
@@ -50,14 +51,15 @@ class Judge(Scorer):
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The criteria and the model, which a resumed run must share."""
+        """The criteria and the model, which must be the same when a run is resumed."""
         name = getattr(self.model, "__qualname__", type(self.model).__qualname__)
-        return super().identity | {"model": getattr(self.model, "identity", name)}
+        model = self.model.identity if supports(self.model, HasIdentity) else name
+        return super().identity | {"model": model}
 
     @property
     def priced(self) -> bool | None:
-        """Whether the model's cost is known, if it says."""
-        return getattr(self.model, "priced", None)
+        """Whether the model reports its cost, or `None` if the model does not say."""
+        return self.model.priced if supports(self.model, IsPriced) else None
 
     def check(self, task: Task) -> None:
         """Raise `ConfigError` if there is nothing to judge a task by."""

@@ -84,7 +84,7 @@ class GodelAggregator(Port):
         return artifact.apply(diff) if diff else None
 
     def _restore_improver(self, broken: Member) -> None:
-        """Go back to the version before the edit that brought the improver that failed."""
+        """Go back to the nearest ancestor whose improver differs from the one that failed."""
         member = broken
         while member.parents:
             member = self.pool[member.parents[0]]
@@ -95,9 +95,13 @@ class GodelAggregator(Port):
 
 
 def _improver(member: Member) -> list[str]:
-    """The module, less its solver."""
+    """The module's statements other than `solve`, in a form that can be compared."""
     body = ast.parse(member.artifact.render()).body
-    return [ast.dump(node) for node in body if getattr(node, "name", None) != "solve"]
+    return [
+        ast.dump(node)
+        for node in body
+        if not (isinstance(node, ast.FunctionDef) and node.name == "solve")
+    ]
 
 
 def _report(member: Member, rollouts: Sequence[Rollout], error: str) -> str:

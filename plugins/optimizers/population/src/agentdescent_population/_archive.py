@@ -8,6 +8,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from agentdescent import Candidate, MultiHeadUnsupported, Verifier
+from agentdescent.abilities import HasState, SupportsRender, declared, supports
 
 
 @frozen(eq=False)
@@ -22,7 +23,7 @@ class Heads:
         self._verifier = verifier
 
     def add(self, artifact: Any, parent: Entry | None = None) -> Entry:
-        """The entry for an artifact, which is scored if it is new."""
+        """Return the artifact's entry. A new artifact is scored and added first."""
         for entry in self.entries:
             if _alike(entry.artifact, artifact):
                 return entry
@@ -30,7 +31,7 @@ class Heads:
         candidate = Candidate(
             artifact.id,
             artifact.version,
-            getattr(artifact, "state", {}),
+            declared(artifact, HasState, {}),
             fmean(scores),
             {task.id: score for task, score in zip(self._verifier.held_out, scores, strict=True)},
             parent=parent.candidate.version if parent else None,
@@ -39,7 +40,7 @@ class Heads:
         return self.entries[-1]
 
     def find(self, pick: Any) -> Entry:
-        """The entry that a selection policy means by one of its candidates, or a copy of one."""
+        """Return the entry for a candidate that a selection policy picked, which may be a copy."""
         for entry in self.entries:
             if isinstance(pick, Candidate) and _address(pick) == _address(entry.candidate):
                 return entry
@@ -50,7 +51,7 @@ class Heads:
         )
 
     def candidates(self) -> list[Candidate]:
-        """Copies, so that a policy cannot alter the scores that decide the result."""
+        """Return copies, so that a policy cannot alter the scores that decide the result."""
         return [evolve(entry.candidate) for entry in self.entries]
 
     def best_first(self) -> list[Entry]:
@@ -58,7 +59,7 @@ class Heads:
 
 
 def _alike(one: Any, other: Any) -> bool:
-    if hasattr(one, "render"):
+    if supports(one, SupportsRender):
         return bool(one.render() == other.render())
     return not one.diff(other).ops
 

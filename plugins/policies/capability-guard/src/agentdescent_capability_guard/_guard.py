@@ -1,4 +1,4 @@
-"""The guard, and its account of a comparison."""
+"""A gate that protects suites of tasks, and its report on each comparison."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 from attrs import Factory, frozen
 
 from agentdescent import AcceptDecision, ConfigError, ContractError, MergeContext, Task, Verifier
+from agentdescent.abilities import HasEvalFn, HasHeldOut, SupportsScore, declared, supports
 from agentdescent_capability_guard._suite import CapabilitySuite, as_suite, summary
 from agentdescent_default_acceptance import GateWrapper
 
@@ -49,7 +50,7 @@ class CapabilityGuard(GateWrapper):
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The suites in brief, so that a run is not resumed under other ones."""
+        """A summary of each suite, so that a run is not resumed with different suites."""
         return {"suites": {suite.name: summary(suite) for suite in self.suites}}
 
     @property
@@ -57,7 +58,7 @@ class CapabilityGuard(GateWrapper):
         return super().extra_rollouts + 2 * sum(len(suite.tasks) for suite in self.suites)
 
     def bind(self, verifier: Verifier) -> None:
-        if any(isinstance(task, Task) for task in getattr(verifier, "held_out", ())):
+        if any(isinstance(task, Task) for task in declared(verifier, HasHeldOut, ())):
             for suite in self.suites:
                 if odd := [task for task in suite.tasks if not isinstance(task, Task)]:
                     raise ConfigError(f"suite {suite.name!r} must hold Tasks, not {odd[0]!r}")
@@ -84,9 +85,9 @@ class CapabilityGuard(GateWrapper):
         return AcceptDecision(False, "capability-regression", report.detail, observed_delta=worst)
 
     def _score(self, artifact: Any, suite: CapabilitySuite) -> float:
-        if self.verifier is not None and hasattr(self.verifier, "eval_fn"):
+        if supports(self.verifier, HasEvalFn):
             return self.verifier.eval_fn(artifact, suite.tasks)
-        if hasattr(artifact, "score"):
+        if supports(artifact, SupportsScore):
             return float(artifact.score(suite.tasks))
         raise ContractError(
             f"CapabilityGuard cannot score {type(artifact).__name__}: bind a verifier that has "

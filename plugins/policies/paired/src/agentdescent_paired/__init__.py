@@ -16,6 +16,7 @@ from agentdescent import (
     Verifier,
     hookimpl,
 )
+from agentdescent.abilities import HasFingerprint, HasHeldOut, declared
 from agentdescent_paired._sign_flip import chance_of_gain
 
 __all__ = ["PairedAcceptance"]
@@ -28,9 +29,9 @@ class PairedAcceptance:
     most `risk`. The k-th comparison may spend `risk` × (1/√k − 1/√(k+1)), and these sum to `risk`
     however long the run. A commit hands its share on to the next comparison.
 
-    Asking again is free and gives the same answer, and so is asking about a candidate that commits
-    have already led to from that base. The bound assumes independent held-out tasks, and
-    candidates that were not chosen by their held-out scores.
+    Repeating a comparison spends no risk and gives the same answer. A candidate that was reached
+    from the base by a chain of commits is accepted without a new test. The bound assumes
+    independent held-out tasks, and candidates that were not chosen by their held-out scores.
     """
 
     def __init__(self, risk: float = 0.05) -> None:
@@ -40,9 +41,9 @@ class PairedAcceptance:
         self._start_run()
 
     def bind(self, verifier: Verifier) -> None:
-        """Begin a run with the whole of `risk`, if its held-out set can ever show a gain."""
+        """Reset the risk spent, and refuse a held-out set that is too small to show any gain."""
         least = math.ceil(-math.log2(self._share(1)))
-        if 0 < (tasks := len(getattr(verifier, "held_out", ()))) < least:
+        if 0 < (tasks := len(declared(verifier, HasHeldOut, ()))) < least:
             raise ConfigError(
                 f"the paired gate needs at least {least} held-out tasks to commit at a risk of "
                 f"{self.risk:g}, and has {tasks}; hold out more, or use another gate"
@@ -85,7 +86,7 @@ class PairedAcceptance:
 
 
 def _key(artifact: Any, scores: Sequence[float]) -> Hashable:
-    return getattr(artifact, "fingerprint", None), tuple(scores)
+    return declared(artifact, HasFingerprint), tuple(scores)
 
 
 @hookimpl

@@ -20,6 +20,17 @@ from agentdescent import (
     fuse_diffs,
     unfence,
 )
+from agentdescent.abilities import (
+    HasIdentity,
+    HasKind,
+    HasState,
+    HasStrategy,
+    SupportsAsk,
+    SupportsValidate,
+    ValidatesItself,
+    declared,
+    supports,
+)
 from agentdescent_default_fusion import DefaultFusion
 from agentdescent_reflective._prompt import merge_prompt
 
@@ -60,17 +71,17 @@ class ReflectiveFusion(DefaultFusion):
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The options, and the model's own identity, so that a run is not resumed under others."""
+        """The options and the model's identity, which must be the same when a run is resumed."""
         return {
-            "model": getattr(self.complete, "identity", None),
+            "model": self.complete.identity if supports(self.complete, HasIdentity) else None,
             "max_chars": self.max_chars,
             "max_proposals": self.max_proposals,
         }
 
     def bind(self, verifier: Verifier) -> None:
-        strategy = getattr(verifier, "strategy", None)
-        kind = getattr(strategy, "kind", "prose")
-        if kind in ("code", "json") and not (self.validate or hasattr(strategy, "validate")):
+        strategy = declared(verifier, HasStrategy)
+        kind = declared(strategy, HasKind, "prose")
+        if kind in ("code", "json") and not (self.validate or supports(strategy, SupportsValidate)):
             raise SeatConflictError(
                 f"fusion 'reflective' would commit {kind} that nothing has checked, as strategy "
                 f"{type(strategy).__name__} has no validate(state); add one, pass validate= to "
@@ -85,7 +96,7 @@ class ReflectiveFusion(DefaultFusion):
             diff, candidate = self._synthesize(artifact, fuse_diffs(diffs), contested)
         except (ContractError, LedgerError):
             raise
-        except Exception:  # every round commits through here, so a dead model must not stop it
+        except Exception:  # Every commit passes here, so a failing model must not block them.
             return self.rank(artifact, diffs, reason="synthesis-failed")
         self.trials.append(
             FusionTrial(artifact.id, len(diffs), None, None, winner="synthesized", ranked=False)
@@ -97,16 +108,16 @@ class ReflectiveFusion(DefaultFusion):
     ) -> tuple[Diff, Any]:
         if any(len(values) < 2 for values in contested.values()):
             raise ProposalRefused("contradiction", "a deletion does not merge with a rewrite")
-        state = getattr(artifact, "state", {})
+        state = declared(artifact, HasState, {})
         merged = {key: self._merge(state.get(key, ""), new) for key, new in contested.items()}
         diff = evolve(union, ops=union.ops | merged)
         candidate = artifact.apply(diff)
-        if hasattr(candidate, "validate"):
+        if supports(candidate, ValidatesItself):
             candidate.validate()
         return diff, candidate
 
     def _merge(self, current: str, values: list[str]) -> str:
-        ask = getattr(self.verifier, "ask", call_model)
+        ask = declared(self.verifier, SupportsAsk, call_model)
         reply: str = ask(self.complete, merge_prompt(current, values[: self.max_proposals]))
         inputs = [str(text).strip() for text in (current, *values)]
         if all(unfence(text) == text for text in inputs):
@@ -122,7 +133,7 @@ class ReflectiveFusion(DefaultFusion):
 
 
 def _contested(diffs: Sequence[Diff]) -> dict[str, list[str]]:
-    """The keys that are given different values, each with those that are not deletions."""
+    """Map each key that the diffs disagree on to its proposed values, without deletions."""
     offered: dict[str, list[Any]] = {}
     for diff in diffs:
         for key, value in diff.ops.items():
