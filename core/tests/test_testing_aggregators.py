@@ -2,10 +2,19 @@
 
 import random
 import threading
+from types import SimpleNamespace
 
 import pytest
 
-from agentdescent import ConfigError, MergeReport, fuse_diffs, install_policy, resolve
+from agentdescent import (
+    ConfigError,
+    MergePreview,
+    MergeReport,
+    SearchEnded,
+    fuse_diffs,
+    install_policy,
+    resolve,
+)
 from agentdescent.testing import ConformanceError, check_policy, checks_for
 
 
@@ -173,7 +182,84 @@ class OwnDice(Climber):
         return random.sample(self.run.train, 4)
 
 
+class MustCallToAttach(Climber):
+    def attach(self, run):
+        super().attach(run)
+        try:
+            run.scores(run.seed).result()
+        except SearchEnded:
+            raise RuntimeError("the seed has no score") from None
+
+
+class WorksWithoutAwait(Climber):
+    def work(self, worker):
+        pass
+
+
+class Unstaffed(Climber):
+    def attach(self, run):
+        super().attach(run)
+        self.workers = 0
+
+
+class NeverStops(Climber):
+    own_limit = True
+
+    async def work(self, worker):
+        await self.run.ask("Is there anything else?")
+
+
+class FinalizesLater(Greedy):
+    async def finalize(self):
+        pass
+
+
+class Previews(Greedy):
+    def preview(self, head, cards):
+        return MergePreview(head.apply(fuse_diffs(card.diff for card in cards)))
+
+
+class PreviewsAnArtifact(Previews):
+    def preview(self, head, cards):
+        return super().preview(head, cards).candidate
+
+
+class MeasuresItsPreview(Previews):
+    def preview(self, head, cards):
+        self.verifier.eval_counts(super().preview(head, cards).candidate)
+
+
+class DrainsInItsPreview(Greedy):
+    def preview(self, head, cards):
+        self.cards.clear()
+
+
+def greedy_with(**members):
+    return type("Broken", (Greedy,), members)
+
+
 BROKEN = [
+    ("attaches_in_a_plan", MustCallToAttach, "it raised RuntimeError"),
+    ("work_can_be_awaited", WorksWithoutAwait, "it returned None"),
+    ("has_at_least_one_worker", Unstaffed, "it is 0"),
+    ("ends_its_own_search", NeverStops, "it was still going"),
+    ("finalizes_when_called", FinalizesLater, "finalize.. is a coroutine"),
+    ("previews_without_side_effects", PreviewsAnArtifact, "it returned Artifact"),
+    ("previews_without_side_effects", MeasuresItsPreview, "it ran 16 tasks"),
+    ("previews_without_side_effects", DrainsInItsPreview, "with previews it decided"),
+    (
+        "reports_its_fusion_trials",
+        greedy_with(fusion=SimpleNamespace(trials=["won"])),
+        ".*(won|str)",
+    ),
+    ("takes_a_keyword_for_each_seat", greedy_with(seats={"fusion"}), "it has no parameter fusion"),
+    ("takes_a_keyword_for_each_seat", greedy_with(seats="fusion"), "it is the text"),
+    ("offers_a_usable_strategy", greedy_with(default_strategy=list), r"it returned \[\]"),
+    (
+        "declares_its_need_of_a_reflector",
+        greedy_with(needs_reflector=property(lambda self: False)),
+        "the factory has <property",
+    ),
     ("completes_a_run", ReturnsNothing, "it raised ContractError"),
     ("takes_an_easy_gain", Timid, "it ended with"),
     ("takes_it_without_a_barrier", NeedsABarrier, "it ended with"),
@@ -209,10 +295,29 @@ def test_every_check_is_seen_to_fail():
 
 @pytest.mark.parametrize(
     ("factory", "idle"),
-    [(Greedy, "obeys_the_gate_it_asks_for"), (Climber, "ingest_is_safe_under_threads")],
+    [
+        (
+            Previews,
+            {
+                "obeys_the_gate_it_asks_for",
+                "attaches_in_a_plan",
+                "work_can_be_awaited",
+                "has_at_least_one_worker",
+                "finalizes_when_called",
+                "takes_a_keyword_for_each_seat",
+            },
+        ),
+        (Climber, {"ingest_is_safe_under_threads", "previews_without_side_effects"}),
+    ],
 )
 def test_a_sound_aggregator_passes_and_a_check_says_if_it_applied(factory, idle):
-    assert [check.name for check in checks_for("aggregator") if not check(factory)] == [idle]
+    neither = {
+        "ends_its_own_search",
+        "reports_its_fusion_trials",
+        "offers_a_usable_strategy",
+        "declares_its_need_of_a_reflector",
+    }
+    assert {c.name for c in checks_for("aggregator") if not c(factory)} == idle | neither
 
 
 def test_a_reply_lets_the_checks_through_an_aggregators_own_prompts():

@@ -1,6 +1,7 @@
 """Each policy check passes a sound policy, and fails one written to break it."""
 
 import random
+import uuid
 
 import numpy as np
 import pytest
@@ -122,7 +123,50 @@ def shouts(artifact, diffs):
     return applied(artifact, evolve(diffs[0], ops=ops))
 
 
+async def never_awaited(_):
+    pass
+
+
+class Unique(Gate):
+    def __init__(self):
+        self.identity = {"id": uuid.uuid4().hex}
+
+
+class Audits(Gate):
+    """Runs both artifacts on three tasks of its own."""
+
+    extra_rollouts = 6
+
+    def accept(self, ctx):
+        before, after = (one.score(make_tasks(3)) for one in (ctx.artifact, ctx.candidate))
+        return AcceptDecision(after >= before)
+
+
+def refuses_contradictions(artifact, diffs):
+    if any(diff.contradicts(diffs[0]) for diff in diffs):
+        raise ValueError("these contradict")
+    return applied(artifact, diffs[0])
+
+
 BROKEN = [
+    ("acceptance", "takes_the_verifier", but(Gate, bind=lambda: None), "TypeError"),
+    ("acceptance", "takes_the_verifier", but(Gate, bind=never_awaited), "nothing awaits"),
+    ("acceptance", "takes_the_config", but(Gate, configure=lambda c: c["delta"]), "TypeError"),
+    ("acceptance", "takes_the_config", but(Gate, configure=never_awaited), "nothing awaits"),
+    ("acceptance", "has_a_stable_identity", Unique, "the other"),
+    ("acceptance", "declares_its_extra_rollouts", but(Gate, extra_rollouts=lambda: 4), "function"),
+    (
+        "conflict",
+        "pairs_with_a_merging_fusion",
+        but(Conflict, keeps_contradictions="yes"),
+        "SeatConflictError",
+    ),
+    (
+        "fusion",
+        "merges_contradictions_in_a_run",
+        but(Fusion, select=refuses_contradictions, needs_contradictions=True),
+        "these contradict",
+    ),
     ("acceptance", "returns_a_decision", gate(lambda ctx: True), "returned True"),
     ("acceptance", "returns_a_decision", gate(lambda ctx: AcceptDecision(True, p_improve=2)), "=2"),
     (
@@ -279,6 +323,28 @@ def test_the_decorator_takes_instances_and_tables(policy, check):
 def test_contradictions_may_be_kept_on_purpose():
     keeper = but(Conflict, resolve=lambda _, cards: (list(cards), 0), keeps_contradictions=True)
     check_policy("conflict", keeper)
+
+
+def test_too_few_extra_rollouts_is_a_warning(recwarn):
+    check = next(c for c in checks_for("acceptance") if c.name == "declares_its_extra_rollouts")
+    assert check(Audits)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="ran 6 rollouts .* extra_rollouts is 3"):
+        assert check(but(Audits, extra_rollouts=3))
+
+
+def test_a_policy_is_held_to_no_more_than_a_run_needs():
+    class Loose(Gate):
+        extra_rollouts, bound = 2.0, False
+
+        def __init__(self):
+            self.identity = {"helper": object(), "limits": (1, 2)}
+
+        def bind(self, verifier):
+            assert not self.bound
+            self.bound = True
+
+    check_policy("acceptance", Loose)
 
 
 def test_check_policy_lists_every_failure():

@@ -4,6 +4,7 @@ import pytest
 
 from agentdescent import list_plugins, plugin_options
 from agentdescent.testing import checks_for, make_tasks
+from support.ports import needs_sandbox
 
 SEATS = (
     "acceptance",
@@ -17,12 +18,19 @@ SEATS = (
 )
 # Values for the options that have no default, by the option's name.
 REQUIRED = {"suites": [{"name": "kept", "tasks": make_tasks(4, "suite")}], "selection": "beam"}
+# The default strategy of these optimizers cannot be built without a sandbox.
+MARKS = {(name, "offers_a_usable_strategy"): needs_sandbox for name in ("adas", "dgm", "godel")}
 
 
 @pytest.mark.parametrize(
     ("plugin", "check"),
     [
-        pytest.param(plugin, check, id=f"{seat}-{plugin.name}-{check.name}")
+        pytest.param(
+            plugin,
+            check,
+            id=f"{seat}-{plugin.name}-{check.name}",
+            marks=MARKS.get((plugin.name, check.name), ()),
+        )
         for seat in SEATS
         for plugin in list_plugins(seat)
         for check in checks_for(seat)

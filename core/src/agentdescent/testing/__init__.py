@@ -1,4 +1,4 @@
-"""Checks that a policy or an optimizer keeps its seat's contract, and builders for your own tests.
+"""Checks that a plugin keeps its seat's contract, and builders for your own tests.
 
 ```py
 @parametrize_with_checks("acceptance", "my-gate", MyGate(margin=0.1))

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from agentdescent._abilities.lookup import declared
+from agentdescent._abilities.optimizers import HasSeats, NeedsReflector
 from agentdescent._contracts.decisions import AcceptDecision, MergeContext
 from agentdescent._contracts.errors import TransientError
 from agentdescent._contracts.results import EvolutionResult
@@ -25,11 +27,17 @@ def run_with(
     subject: Subject, advise: Callable[[str], str] = helpful, gate: Any = None, **changes: Any
 ) -> EvolutionResult:
     """A small run whose reflector gives this advice, worded as the subject's prompts ask."""
+    return small_run(**(run_options(subject, advise, gate) | changes))
+
+
+def run_options(
+    subject: Subject, advise: Callable[[str], str] = helpful, gate: Any = None
+) -> dict[str, Any]:
     options = dict(subject.options)
     reply = options.pop("reply", lambda prompt, advice: advice)
     options["reflector"] = lambda prompt: reply(prompt, advise(prompt))
     options["policies"] = Policies(aggregator=subject.spec, acceptance=gate)
-    return small_run(**(options | changes))
+    return options
 
 
 def completes_a_run(subject: Subject) -> None:
@@ -66,7 +74,7 @@ def never_ends_below_the_seed(subject: Subject) -> None:
 
 def obeys_the_gate_it_asks_for(subject: Subject) -> None:
     """With `acceptance` among its `seats`, it returns nothing that the gate refused."""
-    only_if("acceptance" in getattr(_factory(subject), "seats", ()))
+    only_if("acceptance" in declared(factory_under_test(subject), HasSeats, ()))
     result = run_with(subject, gate=_RefuseAll())
     require(result.state == result.seed_state, f"it ended with {result.state}")
 
@@ -128,13 +136,13 @@ def resumes_by_replay(subject: Subject) -> None:
     require(not diverged, f"after {first.calls} calls, {''.join(diverged)}")
 
 
-def _factory(subject: Subject) -> Any:
+def factory_under_test(subject: Subject) -> Any:
     return factory_of(choose(subject.seat, subject.spec))
 
 
 def _takes_advice(subject: Subject) -> bool:
-    """One that asks only in words of its own understands no script but its author's."""
-    return "reply" in subject.options or not getattr(_factory(subject), "needs_reflector", False)
+    """An optimizer with its own prompts can read our advice only if `reply` words it."""
+    return "reply" in subject.options or not declared(factory_under_test(subject), NeedsReflector)
 
 
 def _gain(result: EvolutionResult) -> float:

@@ -7,18 +7,20 @@ from typing import Any
 
 from attrs import evolve
 
+from agentdescent._abilities.lookup import supports
+from agentdescent._abilities.policies import HasInner
 from agentdescent._contracts.decisions import AggregatorConfig
 from agentdescent._contracts.seats import install_policy
 from agentdescent._plugins.policies import Policies
 from agentdescent._plugins.resolve import choose, plugin_options
 from agentdescent.testing._builders import make_verifier
 from agentdescent.testing._cases import Arguments, ask, cases
-from agentdescent.testing._check import Subject, global_seed, only_if, require
+from agentdescent.testing._check import Subject, covers, global_seed, only_if, require
 from agentdescent.testing._world import helpful, small_run
 
 
 def answers(subject: Subject) -> Iterator[tuple[Arguments, Any]]:
-    """Each of the seat's cases as it was asked, with one policy's answer."""
+    """Put each of the seat's cases to one policy, and yield the arguments and the answer."""
     policy = subject.installed()
     for arguments in cases(subject.seat):
         yield arguments, ask(policy, subject.seat, arguments)
@@ -40,6 +42,7 @@ def same_seed_same_decision(subject: Subject) -> None:
         require(first == second, f"one gave {first} and the other {second}")
 
 
+@covers(HasInner)
 def forwards_both_hooks(subject: Subject) -> None:
     """A policy with an `inner` passes `bind` and `configure` on to it."""
     spy, verifier, config = _Spy(), make_verifier(), AggregatorConfig()
@@ -74,16 +77,16 @@ class _Spy:
 
 
 def _around(inner: _Spy, subject: Subject) -> Any:
-    """The policy with this one inside it, or `None` if it is no wrapper."""
+    """Build the subject with `inner` inside it, or return `None` if it wraps nothing."""
     spec = subject.spec
     if isinstance(spec, str | Mapping):
         if "inner" not in plugin_options(choose(subject.seat, spec).plugin):
             return None
         table = {"name": spec} if isinstance(spec, str) else spec
         return evolve(subject, spec={**table, "inner": inner}).build()
-    if not hasattr(policy := subject.build(), "inner"):
+    if not supports(policy := subject.build(), HasInner):
         return None
-    object.__setattr__(policy, "inner", inner)  # it may be frozen
+    object.__setattr__(policy, "inner", inner)  # The policy may be frozen.
     return policy
 
 

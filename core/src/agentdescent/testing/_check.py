@@ -1,21 +1,30 @@
-"""A check, and the policy that it examines."""
+"""A check, the subject that it examines, and the helpers that checks are written with."""
 
 from __future__ import annotations
 
+import asyncio
 import copy
+import functools
+import inspect
+import math
+import numbers
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from attrs import field, frozen
 
+from agentdescent._abilities.lookup import supports
 from agentdescent._contracts.decisions import AggregatorConfig
 from agentdescent._contracts.seats import install_policy
 from agentdescent._plugins.resolve import resolve
 from agentdescent.testing._builders import make_verifier
 from agentdescent.testing._world import merger
+
+# These may hold clients, locks or processes, which cannot be copied.
+_NEVER_COPIED = ("scorer", "model", "executor", "verifier")
 
 
 class ConformanceError(AssertionError):
@@ -23,16 +32,16 @@ class ConformanceError(AssertionError):
 
 
 class Breach(Exception):
-    """What a check saw, on its way to becoming a `ConformanceError`."""
+    """A check saw its rule broken. `Check` turns this into a `ConformanceError`."""
 
 
 class Inapplicable(Exception):
-    """The check has nothing to say about this policy."""
+    """The check does not apply to this subject."""
 
 
 @frozen
 class Subject:
-    """Makes the policy under test anew, so that no check sees another's traces."""
+    """Builds the thing under test for each use, so that one check cannot affect another."""
 
     seat: str
     spec: Any
@@ -40,11 +49,25 @@ class Subject:
 
     def build(self) -> Any:
         if isinstance(self.spec, str | Mapping):
-            return resolve(self.seat, self.spec, model=merger)
+            model = self.options.get("model") if self.seat == "scorer" else merger
+            return resolve(self.seat, self.spec, model=model)
+        if self.seat in _NEVER_COPIED:
+            return self.spec() if _is_factory(self.spec) else self.spec
         return self.spec() if callable(self.spec) else copy.deepcopy(self.spec)
 
     def installed(self) -> Any:
         return install_policy(self.build(), make_verifier(), AggregatorConfig())
+
+
+def _is_factory(spec: Any) -> bool:
+    """A scorer or a model is callable too, but unlike a factory it needs arguments."""
+    if isinstance(spec, type) or not callable(spec):
+        return isinstance(spec, type)
+    parameters = inspect.signature(spec).parameters.values()
+    return all(p.default is not p.empty or p.kind is p.VAR_KEYWORD for p in parameters)
+
+
+Examine = Callable[[Subject], None]
 
 
 @frozen
@@ -55,7 +78,7 @@ class Check:
     """
 
     seat: str
-    _examine: Callable[[Subject], None] = field(repr=lambda examine: examine.__name__)
+    _examine: Examine = field(repr=lambda examine: examine.__name__)
     _options: Mapping[str, Any] = field(factory=dict, repr=False, hash=False)
 
     @property
@@ -80,6 +103,37 @@ class Check:
         return True
 
 
+ABILITY_OF: dict[Examine, type] = {}
+"""The optional ability that each check covers, for the checks that cover one."""
+
+
+def covers(ability: type) -> Callable[[Examine], Examine]:
+    """Mark a check that finds out for itself whether the subject has the ability."""
+
+    def mark(examine: Examine) -> Examine:
+        ABILITY_OF[examine] = ability
+        return examine
+
+    return mark
+
+
+def if_it_has(
+    ability: type, build: Callable[[Subject], Any] = Subject.build
+) -> Callable[[Callable[[Subject, Any], None]], Examine]:
+    """Apply a check only if what `build` returns has the ability, and pass that to the check."""
+
+    def decorate(rule: Callable[[Subject, Any], None]) -> Examine:
+        @functools.wraps(rule)
+        def examine(subject: Subject) -> None:
+            thing = build(subject)
+            only_if(supports(thing, ability))
+            rule(subject, thing)
+
+        return covers(ability)(examine)
+
+    return decorate
+
+
 def only_if(condition: object) -> None:
     if not condition:
         raise Inapplicable
@@ -90,9 +144,32 @@ def require(condition: object, otherwise: str) -> None:
         raise Breach(otherwise)
 
 
+def is_number(value: Any, least: float = 0, most: float = math.inf) -> bool:
+    """Whether a value is a finite number within the limits."""
+    if not isinstance(value, numbers.Real | np.bool_):
+        return False
+    return math.isfinite(value) and least <= float(value) <= most
+
+
+def finished(value: Any) -> Any:
+    """The result of a call to a function that may be `async`."""
+
+    async def wait(awaitable: Awaitable[Any]) -> Any:
+        return await awaitable
+
+    return asyncio.run(wait(value)) if inspect.isawaitable(value) else value
+
+
+def require_synchronous(returned: Any, method: str) -> None:
+    """Fail if a method that nothing awaits returned a coroutine, whose body would never run."""
+    if inspect.iscoroutine(returned):
+        returned.close()
+        raise Breach(f"{method}() is a coroutine, and nothing awaits it")
+
+
 @contextmanager
 def global_seed(seed: int) -> Iterator[None]:
-    """Seed the global generators for a while, which shows up whoever draws from them."""
+    """Seed the global generators temporarily, to expose a subject that draws from them."""
     plain, numpy = random.getstate(), np.random.get_state()
     random.seed(seed)
     np.random.seed(seed)

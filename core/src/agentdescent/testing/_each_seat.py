@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import itertools
 import math
+from typing import Any
 
 from attrs import evolve
 
+from agentdescent._abilities.lookup import declared
+from agentdescent._abilities.policies import HasTrials, KeepsContradictions
 from agentdescent._contracts.decisions import AcceptDecision, FusionTrial, Promotion, StaleAction
 from agentdescent._contracts.edits import Diff
 from agentdescent.testing._any_policy import answers
 from agentdescent.testing._builders import ARTIFACT_ID
 from agentdescent.testing._cases import cases
-from agentdescent.testing._check import Subject, only_if, require
+from agentdescent.testing._check import Subject, if_it_has, only_if, require
 
 
 def returns_a_decision(subject: Subject) -> None:
@@ -55,7 +58,7 @@ def keeps_a_lone_card(subject: Subject) -> None:
 
 def survivors_never_contradict(subject: Subject) -> None:
     """No two cards kept give one key different values, unless `keeps_contradictions` is set."""
-    only_if(not getattr(subject.build(), "keeps_contradictions", False))
+    only_if(not declared(subject.build(), KeepsContradictions))
     for _, (kept, _) in answers(subject):
         for one, other in itertools.combinations([card.diff for card in kept], 2):
             require(not one.contradicts(other), f"it kept both {one.ops} and {other.ops}")
@@ -83,10 +86,9 @@ def passes_agreed_keys_through(subject: Subject) -> None:
             )
 
 
-def records_one_trial_a_call(subject: Subject) -> None:
+@if_it_has(HasTrials, Subject.installed)
+def records_one_trial_a_call(subject: Subject, policy: Any) -> None:
     """A fusion policy with `trials` adds one `FusionTrial` for each `select`."""
-    policy = subject.installed()
-    only_if(hasattr(policy, "trials"))
     before = len(policy.trials)
     for calls, arguments in enumerate(cases(subject.seat), start=1):
         policy.select(*arguments)

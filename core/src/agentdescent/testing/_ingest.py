@@ -10,13 +10,11 @@ from functools import partial
 from types import FrameType
 from typing import Any
 
-from attrs import evolve
-
 from agentdescent._contracts.edits import EvidenceCard
-from agentdescent._plugins.resolve import Choice, choose
 from agentdescent.testing._aggregator import run_with
 from agentdescent.testing._builders import make_card
 from agentdescent.testing._check import Subject, only_if, require
+from agentdescent.testing._proxy import Proxy, wrapped
 from agentdescent.testing._world import make_tasks
 
 Ingest = Callable[[EvidenceCard], None]
@@ -35,13 +33,14 @@ def leaves_its_input_unchanged(subject: Subject) -> None:
 def ingest_is_safe_under_threads(subject: Subject) -> None:
     """Cards that come from several threads at once are all considered."""
     calm = _considered(subject, partial(_in_turn, _idle_cards()))
-    only_if(calm != _considered(subject, partial(_in_turn, [])))  # else no loss would show
+    # A lost card shows only if the reports count the cards that were fed.
+    only_if(calm != _considered(subject, partial(_in_turn, [])))
     raced = _considered(subject, partial(_at_once, _idle_cards()))
     require(raced == calm, f"its reports count {calm} cards in turn, and {raced} from threads")
 
 
 def _considered(subject: Subject, feed: Callable[[Ingest], None]) -> int:
-    result = run_with(evolve(subject, spec=_Feeding(subject, feed)), rounds=2)
+    result = run_with(wrapped(subject, lambda aggregator, _: _Fed(aggregator, feed)), rounds=2)
     return sum(decision.considered for decision in result.decisions)
 
 
@@ -57,7 +56,7 @@ def _in_turn(cards: Sequence[EvidenceCard], ingest: Ingest) -> None:
 
 
 def _at_once(cards: Sequence[EvidenceCard], ingest: Ingest) -> None:
-    # Left alone, threads rarely meet inside so short a method. These give way at each bytecode.
+    # Threads rarely switch inside so short a method, so the tracer sleeps at every bytecode.
     def give_way(frame: FrameType, event: str, argument: Any) -> Any:
         frame.f_trace_opcodes = True
         time.sleep(1e-6)
@@ -67,32 +66,12 @@ def _at_once(cards: Sequence[EvidenceCard], ingest: Ingest) -> None:
         list(threads.map(ingest, cards))
 
 
-class _Feeding:
-    """The subject's factory. What it builds is fed just before its first step."""
+class _Fed(Proxy):
+    """An aggregator that is fed the check's cards just before its first step."""
 
-    def __init__(self, subject: Subject, feed: Callable[[Ingest], None]) -> None:
-        choice = choose(subject.seat, subject.spec)
-        self.__wrapped__ = choice.factory if isinstance(choice, Choice) else choice
-        self._options = choice.options if isinstance(choice, Choice) else {}
-        self._feed = feed
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.__wrapped__, name)
-
-    def __call__(self, *parts: Any, **policies: Any) -> _Fed:
-        return _Fed(self.__wrapped__(*parts, **policies, **self._options), self._feed)
-
-
-class _Fed:
     def __init__(self, aggregator: Any, feed: Callable[[Ingest], None]) -> None:
-        self._aggregator = aggregator
+        super().__init__(aggregator)
         self._feeds = [feed]
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._aggregator, name)
-
-    def ingest(self, card: EvidenceCard) -> None:
-        self._aggregator.ingest(card)
 
     def step(self) -> Any:
         if self._feeds:

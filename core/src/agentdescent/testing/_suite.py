@@ -6,11 +6,38 @@ from collections.abc import Mapping
 from typing import Any
 
 from agentdescent._contracts.errors import ConfigError, nearest_choice
-from agentdescent.testing import _aggregator, _any_policy, _each_seat, _ingest
-from agentdescent.testing._check import Check, ConformanceError
+from agentdescent.testing import (
+    _aggregator,
+    _aggregator_abilities,
+    _any_policy,
+    _artifact,
+    _each_seat,
+    _executor,
+    _ingest,
+    _model,
+    _policy_abilities,
+    _samples,
+    _scorer,
+    _strategy,
+    _strategy_abilities,
+    _trust_region,
+    _verifier,
+)
+from agentdescent.testing._check import Check, ConformanceError, Examine
 
-_CHECKS = {seat: (*own, *_any_policy.CHECKS) for seat, own in _each_seat.CHECKS.items()} | {
-    "aggregator": (*_aggregator.CHECKS, *_ingest.CHECKS)
+CHECKS: dict[str, tuple[Examine, ...]] = {
+    **{
+        seat: (*own, *_any_policy.CHECKS, *_policy_abilities.checks_of(seat))
+        for seat, own in _each_seat.CHECKS.items()
+    },
+    "aggregator": (*_aggregator.CHECKS, *_ingest.CHECKS, *_aggregator_abilities.CHECKS),
+    "strategy": (*_strategy.CHECKS, *_strategy_abilities.CHECKS),
+    "scorer": _scorer.CHECKS,
+    "model": _model.CHECKS,
+    "executor": _executor.CHECKS,
+    "trust_region": _trust_region.CHECKS,
+    "artifact": _artifact.CHECKS,
+    "verifier": _verifier.CHECKS,
 }
 
 
@@ -18,19 +45,30 @@ def checks_for(seat: str, **options: Any) -> list[Check]:
     """The checks of one seat.
 
     The seats are `acceptance`, `conflict`, `fusion`, `selection`, `aggregator`, `staleness`,
-    `promotion` and `sampler`.
+    `promotion`, `sampler`, `strategy`, `scorer`, `model` and `executor`. There are also checks for
+    a `trust_region`, an `artifact` of your own class, and a stand-in `verifier`.
 
     An aggregator's checks are small real runs, and `options` go to their `evolve()`. To check one
     through its own prompts, pass its `strategy`, an `initial_state` that says `know billing`, and
     `reply(prompt, advice)`, which words a line of advice as the answer that the prompt asks for.
+
+    Other seats take samples, each of which has a default:
+
+    - `strategy`: `proposals`, the `initial_state` that they edit, and four or more `tasks`;
+    - `scorer`: `tasks`, good `outputs` for them, and the `model` for a named scorer that takes one;
+    - `model`: `tasks`, and an artifact's text as `initial_state`;
+    - `artifact`: `tasks`;
+    - `verifier`: an `artifact`, and `tasks`.
+
+    The checks of a model, or of a scorer that asks one, make a few real calls.
     """
-    if seat not in _CHECKS:
-        raise ConfigError(f"there are no checks for {seat!r}; {nearest_choice(seat, _CHECKS)}")
-    if options and seat != "aggregator":
-        raise ConfigError(f"only an aggregator's checks take options; remove {', '.join(options)}")
-    if fixed := sorted(options.keys() & _aggregator.SET_BY_CHECKS):
+    if seat not in CHECKS:
+        raise ConfigError(f"there are no checks for {seat!r}; {nearest_choice(seat, CHECKS)}")
+    if seat != "aggregator":
+        _samples.check_options(seat, options)
+    elif fixed := sorted(options.keys() & _aggregator.SET_BY_CHECKS):
         raise ConfigError(f"the checks set {', '.join(fixed)} themselves")
-    return [Check(seat, examine, options) for examine in _CHECKS[seat]]
+    return [Check(seat, examine, options) for examine in CHECKS[seat]]
 
 
 def check_policy(seat: str, policy: Any, **options: Any) -> None:
@@ -38,7 +76,8 @@ def check_policy(seat: str, policy: Any, **options: Any) -> None:
 
     `policy` is a name, a table, an instance, which is copied for each use, or a function of no
     arguments that makes one. An aggregator is a name, a table or its factory. A named policy that
-    declares `model` gets a scripted one. `options` are those of `checks_for`.
+    declares `model` gets a scripted one. An instance of a scorer, a model, an executor or a
+    verifier is not copied. `options` are those of `checks_for`.
     """
     failures = []
     for check in checks_for(seat, **options):

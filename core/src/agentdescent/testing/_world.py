@@ -13,14 +13,15 @@ from typing import Any
 
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.encoding import digest
-from agentdescent._contracts.results import EvolutionResult
+from agentdescent._contracts.results import EvolutionResult, Plan
 from agentdescent._contracts.tasks import Task
-from agentdescent._engine.api import evolve
+from agentdescent._engine.api import evolve, plan
 from agentdescent._strategies.plain import AppendRules
 
 TOPICS = ("billing", "login", "shipping", "refunds")
 SEED_STATE = {"billing": "know billing"}
 HELD_OUT = "unseen"
+USELESS_TEXTS = ("", "{[```", "Désolé, 我不知道.\n\n")
 
 _QUESTION = re.compile(rf"question on ({'|'.join(TOPICS)})")
 
@@ -57,7 +58,7 @@ def helpful(prompt: str) -> str:
 
 
 def endless(prompt: str) -> str:
-    """Good advice, but new each time and never on `refunds`, so that a search does not end."""
+    """Good advice that never covers `refunds` and never repeats, so a search does not end."""
     return f"{helpful(prompt).replace('refunds', 'nothing')} (note {digest(prompt)[:6]})"
 
 
@@ -73,7 +74,16 @@ def merger(prompt: str) -> str:
 
 def small_run(**options: Any) -> EvolutionResult:
     """A real run of a few rounds. `options` say who proposes, and under which policies."""
-    usual = {
+    return evolve(make_tasks(16, "train"), reward, **(_usual_options() | options))
+
+
+def small_plan(**options: Any) -> Plan:
+    """The plan of the same run, which builds its parts and makes no call."""
+    return plan(make_tasks(16, "train"), reward, **(_usual_options() | options))
+
+
+def _usual_options() -> dict[str, Any]:
+    return {
         "held_out": make_tasks(16, HELD_OUT),
         "run": solve,
         "strategy": AppendRules(),
@@ -81,7 +91,6 @@ def small_run(**options: Any) -> EvolutionResult:
         "rounds": 6,
         "max_calls": 600,
     }
-    return evolve(make_tasks(16, "train"), reward, **(usual | options))
 
 
 def _topic(text: str) -> str:
