@@ -6,6 +6,7 @@ from itertools import combinations
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from agentdescent import Artifact, ConfigError, ProposalRefused, fuse_diffs
 from agentdescent_document import Document
@@ -255,3 +256,20 @@ def test_a_lock_comment_in_code_is_only_text():
 def test_a_lock_or_cap_that_cannot_hold_is_an_error(text, options, message):
     with pytest.raises(ConfigError, match=message):
         document(text, **options)
+
+
+MARGINS = st.sampled_from(["", "", " ", "    ", "- ", "> ", "1. "])
+BODIES = st.sampled_from(["", "", "```", "````", "~~~", "```py", "``` a`b", "text", "a ``` b"])
+
+
+@given(st.lists(st.tuples(MARGINS, BODIES).map("".join), max_size=12).map("\n".join))
+@settings(max_examples=300, deadline=None)
+def test_a_fence_counts_as_open_exactly_when_a_parse_of_the_whole_text_says_so(added):
+    seed = document("Begin.\n")
+    edited = seed.with_state({**seed.state, "1.5": added})
+    whole = f"{edited.render().rstrip()}\n\nThe end."
+    if MarkdownIt("commonmark").disable("code").parse(whole)[-1].type == "fence":
+        with pytest.raises(ProposalRefused, match="broken-fence"):
+            edited.validate()
+    else:
+        edited.validate()

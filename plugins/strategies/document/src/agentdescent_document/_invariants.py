@@ -4,34 +4,61 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from functools import lru_cache
+
+from attrs import frozen
 
 from agentdescent import ProposalRefused, placeholders
-from agentdescent_document._markdown import LOCK_MARK, fences, front_matter
+from agentdescent_document._fences import Fence, fences
+from agentdescent_document._markdown import LOCK_MARK, front_matter
 
 # Fields that the user's own template engine fills: `{{ user.name }}`, `${HOME}`, `{0}`, `{x:.2f}`.
-_FIELD = re.compile(r"\{\{\s*[^\W\d][^{}\n]*\}\}|\$?\{\w[\w.\[\]]*(?:[!:][^{}\s\"']*)?\}")
+# The pattern begins with a plain brace, because a search for one literal is far faster.
+_FIELD = re.compile(
+    r"\{(?:\{\s*[^\W\d][^{}\n]*\}\}|(?:(?<=(\$)\{))?\w[\w.\[\]]*(?:[!:][^{}\s\"']*)?\})"
+)
 _STATEMENT = re.compile(r"\{%[^%]*%\}")
 _LAST_LINE = "the end of the document"
 
 
+@frozen
+class _Fixed:
+    """The parts of a text that no edit may change."""
+
+    fields: set[str]
+    statements: list[str]
+    front_matter: str
+    locks: list[str]
+    fences: Counter[Fence]
+
+
 def check(source: str, text: str) -> None:
     """Raise `ProposalRefused` unless `text` has the fields, code and front matter of `source`."""
-    before, after = _fields(source), _fields(text)
-    if lost := before - after:
+    before, after = _fixed_in_source(source), _fixed_in(text)
+    if lost := before.fields - after.fields:
         raise ProposalRefused("lost-placeholder", f"the text must keep {', '.join(sorted(lost))}")
-    if added := after - before:
+    if added := after.fields - before.fields:
         raise ProposalRefused("new-placeholder", f"nothing fills {', '.join(sorted(added))}")
-    if _STATEMENT.findall(source) != _STATEMENT.findall(text):
+    if before.statements != after.statements:
         raise ProposalRefused("locked", "the template's {% ... %} statements must stay as they are")
-    if front_matter(source) != front_matter(text):
+    if before.front_matter != after.front_matter:
         raise ProposalRefused("locked", "front matter comes first, and stays as it is")
-    if LOCK_MARK.findall(source) != LOCK_MARK.findall(text):
+    if before.locks != after.locks:
         raise ProposalRefused("locked", "an edit cannot add a lock")
-    # A fence that is left open takes in the last line.
-    old, new = (Counter(fences(f"{whole.rstrip()}\n\n{_LAST_LINE}")) for whole in (source, text))
+    old, new = before.fences, after.fences
     if old - new or any(code.rstrip().endswith(_LAST_LINE) for _, code in new - old):
         raise ProposalRefused("broken-fence", "fenced code stays as it is, and a fence must close")
 
 
-def _fields(text: str) -> set[str]:
-    return {*placeholders(text), *_FIELD.findall(text)}
+def _fixed_in(text: str) -> _Fixed:
+    return _Fixed(
+        {*placeholders(text), *((field[1] or "") + field[0] for field in _FIELD.finditer(text))},
+        _STATEMENT.findall(text),
+        front_matter(text),
+        LOCK_MARK.findall(text) if "<!--" in text else [],
+        # A fence that is left open swallows the added last line, which gives it away.
+        Counter(fences(f"{text.rstrip()}\n\n{_LAST_LINE}")),
+    )
+
+
+_fixed_in_source = lru_cache(maxsize=8)(_fixed_in)

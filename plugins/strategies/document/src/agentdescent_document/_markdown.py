@@ -16,8 +16,8 @@ _TAG = re.compile(r"</?[^\W\d][\w.-]*(?:\s[^<>]*)?>|\{%[^%]*%\}")
 _SENTENCE_END = re.compile(r"[.!?:\u3002\uff01\uff1f][\"')*_]*\s*\Z")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*[\r\n].*?(?<=[\r\n])\1[ \t]*(?![^\r\n])", re.DOTALL)
 
-# Prompts indent prose and wrap it in tags, so neither makes a block of code or HTML here.
-_PARSER = MarkdownIt("commonmark").disable(["code", "html_block", "reference", "inline"])
+# Prompts often indent prose or wrap it in tags, so neither is parsed as code or HTML.
+PARSER = MarkdownIt("commonmark").disable(["code", "html_block", "reference", "inline"])
 
 
 @frozen
@@ -35,7 +35,7 @@ def outline(text: str) -> Outline:
     skipped = len(_LINE.findall(front_matter(text)))
     found.verbatim.update(range(skipped))
     found.starts.update((0, skipped))
-    for token in _PARSER.parse("\n" * skipped + "".join(found.lines[skipped:])):
+    for token in PARSER.parse("\n" * skipped + "".join(found.lines[skipped:])):
         span = range(*token.map or (0, 0))
         if token.type == "fence":
             found.verbatim.update(span)
@@ -44,9 +44,9 @@ def outline(text: str) -> Outline:
         found.starts.add(span.start)
         if token.type == "heading_open":
             found.heading_levels[span.start] = int(token.tag[1])
-        elif token.type == "paragraph_open":  # many prompts give one rule to a line
+        elif token.type == "paragraph_open":  # Many prompts give one rule on each line.
             found.starts.update(n + 1 for n in span if _SENTENCE_END.search(found.lines[n]))
-        elif token.type == "list_item_open":  # the parser runs deeply indented items together
+        elif token.type == "list_item_open":  # The parser merges deeply indented items.
             found.starts.update(n for n in span if _siblings(found.lines[span[0]], found.lines[n]))
     for number, line in enumerate(found.lines):
         if number not in found.verbatim and (is_tag(line) or LOCK_MARK.fullmatch(line.strip())):
@@ -59,9 +59,9 @@ def front_matter(text: str) -> str:
     return match[0] if match else ""
 
 
-def fences(text: str) -> list[tuple[str, str]]:
-    """The language and the content of each fenced block."""
-    return [(token.info, token.content) for token in _PARSER.parse(text) if token.type == "fence"]
+def plain(text: str) -> str:
+    """The text with every line ending as a line feed."""
+    return NEWLINE.sub("\n", text) if "\r" in text else text
 
 
 def is_item(text: str) -> bool:

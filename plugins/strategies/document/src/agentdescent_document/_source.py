@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from attrs import frozen
@@ -33,6 +33,19 @@ class Source:
     lead: str
     blocks: tuple[Block, ...]
     newline: str
+
+    @cached_property
+    def locked(self) -> dict[str, str]:
+        """The text of each locked block, by its key."""
+        return {str(n): block.text for n, block in enumerate(self.blocks, 1) if block.locked}
+
+    @cached_property
+    def written(self) -> dict[tuple[str, str], tuple[str, str]]:
+        """By the keys of a block and the next: its text, and that text with the space around it."""
+        return {
+            (str(n), str(n + 1)): (b.text, f"{b.indent}{b.text}{b.trail}{b.newline}{b.gap}")
+            for n, b in enumerate(self.blocks[:-1], 1)
+        }
 
 
 @lru_cache(maxsize=8)

@@ -9,11 +9,12 @@ from agentdescent import BaseStrategy, ConfigError, ProposalRefused
 from agentdescent_document._commands import INSTRUCTIONS, Command, command_of, cut
 from agentdescent_document._invariants import check
 from agentdescent_document._layout import Blocks, in_order, join, key_after
-from agentdescent_document._markdown import NEWLINE
+from agentdescent_document._markdown import plain
 from agentdescent_document._source import BOM, Source, read
 
 _SOURCE = "_source"
-_SHORTEST_QUOTE = 12  # a shorter block, such as a rule or a heading, turns up in a text by chance
+# A shorter block, such as a heading, can appear in a proposal by chance.
+_SHORTEST_QUOTE = 12
 
 
 class Document(BaseStrategy):
@@ -53,9 +54,9 @@ class Document(BaseStrategy):
 
     def show(self, state: Mapping[str, str]) -> str:
         """The blocks under the numbers by which a proposal names them."""
-        locked = self._locked(state)
+        locked = self._source(state).locked
         return "\n\n".join(
-            f"[{number}{' locked' * (key in locked)}] {_plain(state[key])}"
+            f"[{number}{' locked' * (key in locked)}] {plain(state[key])}"
             for number, key in enumerate(in_order(_blocks(state)), 1)
         )
 
@@ -68,23 +69,23 @@ class Document(BaseStrategy):
         anchors = list(shown)
         ops: dict[str, str | None] = {}
         for command in [*map(command_of, cut(proposal))] or _addition(blocks, proposal):
-            number, text = command.number, _plain(command.text)
+            number, text = command.number, plain(command.text)
             if not (command.verb != "insert") <= number < len(shown):
                 raise ProposalRefused("unmatched", f"there is no block {number} to {command.verb}")
             if command.verb == "insert":
-                if text not in map(_plain, blocks.values()):
+                if text not in map(plain, blocks.values()):
                     key = anchors[number] = key_after(anchors[number], blocks, text)
                     ops[key] = blocks[key] = text
-            elif shown[number] in self._locked(state):
+            elif shown[number] in self._source(state).locked:
                 raise ProposalRefused("locked", f"block {number} is locked")
             elif command.verb == "delete":
                 ops[shown[number]] = None
-            elif text != _plain(blocks[shown[number]]):
+            elif text != plain(blocks[shown[number]]):
                 ops[shown[number]] = text
         return ops
 
     def validate(self, state: Mapping[str, str]) -> None:
-        for key, text in self._locked(state).items():
+        for key, text in self._source(state).locked.items():
             if state.get(key) != text:
                 raise ProposalRefused("locked", f"the block {text[:40]!r} is locked")
         check(state.get(_SOURCE, "").removeprefix(BOM), self.render(state).removeprefix(BOM))
@@ -92,22 +93,16 @@ class Document(BaseStrategy):
     def _source(self, state: Mapping[str, str]) -> Source:
         return read(state.get(_SOURCE, ""), self.lock)
 
-    def _locked(self, state: Mapping[str, str]) -> Blocks:
-        blocks = enumerate(self._source(state).blocks, 1)
-        return {str(number): block.text for number, block in blocks if block.locked}
-
 
 def _blocks(state: Mapping[str, str]) -> Blocks:
-    return {key: text for key, text in state.items() if key != _SOURCE}
-
-
-def _plain(text: str) -> str:
-    return NEWLINE.sub("\n", text)
+    blocks = dict(state)
+    blocks.pop(_SOURCE, None)
+    return blocks
 
 
 def _addition(blocks: Blocks, proposal: str) -> list[Command]:
     """A proposal with no tags goes at the end, unless it is the document written out again."""
-    text, known = _plain(proposal.strip()), [_plain(block) for block in blocks.values()]
+    text, known = plain(proposal.strip()), [plain(block) for block in blocks.values()]
     if not text or text in known:
         return []
     if any(len(block) >= _SHORTEST_QUOTE and block in text for block in known):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from agentdescent import (
@@ -51,7 +52,7 @@ class Examples(BaseStrategy):
         return state
 
     def render(self, state: Mapping[str, str]) -> Rendered:
-        """The text, whose `messages(task)` has a user's and an assistant's turn an example."""
+        """The text, whose `messages(task)` gives each example as a question and its reply."""
         return _Turns(write(state.get(_INSTRUCTION, ""), _lines(state)), state)
 
     def edits(self, state: Mapping[str, str], proposal: str) -> dict[str, str | None]:
@@ -76,7 +77,7 @@ class Examples(BaseStrategy):
     def propose(self, rendered: Rendered, task: Task, output: Any, reward: float) -> str:
         """The failed task, with its right answer."""
         self.check(task)
-        names = {name.strip("{ }") for name in placeholders(rendered.state.get(_INSTRUCTION, ""))}
+        names = _names_in(rendered.state.get(_INSTRUCTION, ""))
         fields = {name: str(task.meta[name]) for name in names & task.meta.keys()}
         others = {name: value for name, value in fields.items() if value != task.prompt}
         answer = task.expected
@@ -87,18 +88,35 @@ class Examples(BaseStrategy):
 
 class _Turns(Rendered):
     def messages(self, task: Task) -> list[dict[str, str]]:
-        instruction = Rendered(self.state.get(_INSTRUCTION, ""))
+        text = self.state.get(_INSTRUCTION, "")
+        instruction, names = Rendered(text), _names_in(text)
         *system, question = instruction.messages(task)
+        own = _filling(names, task.prompt, task.meta)
         aliases = [name for name, value in task.meta.items() if value == task.prompt]
         turns = []
         for example in filter(None, map(example_in, _lines(self.state))):
             meta = {**task.meta, **dict.fromkeys(aliases, example.input), **example.fields}
-            asked = instruction.messages(Task("", example.input, meta))
-            # An instruction that was filled in another way for this example goes with it.
-            content = "\n\n".join(turn["content"] for turn in asked if turn not in system)
+            filling = _filling(names, example.input, meta)
+            if system and filling == own and example.input not in own.values():
+                content = example.input  # The system message already has this instruction.
+            else:
+                # An example that fills the instruction differently carries its own copy of it.
+                asked = instruction.messages(Task("", example.input, meta))
+                content = "\n\n".join(turn["content"] for turn in asked if turn not in system)
             turns.append({"role": "user", "content": content})
             turns.append({"role": "assistant", "content": example.output})
         return [*system, *turns, question]
+
+
+@lru_cache(maxsize=8)
+def _names_in(instruction: str) -> frozenset[str]:
+    return frozenset(name.strip("{ }") for name in placeholders(instruction))
+
+
+def _filling(names: frozenset[str], prompt: str, meta: Mapping[str, Any]) -> dict[str, str]:
+    """The text that a task puts in place of each placeholder."""
+    values = {"input": prompt, **meta}
+    return {name: str(values[name]) for name in names if name in values}
 
 
 def _key(example: Example) -> str:
@@ -107,5 +125,5 @@ def _key(example: Example) -> str:
 
 
 def _lines(state: Mapping[str, str]) -> list[str]:
-    # Keys are digests, so their order mixes the labels, and a model sees no run of one answer.
+    # Keys are digests, so sorting them shuffles the examples and avoids long runs of one answer.
     return [state[key] for key in sorted(state) if key != _INSTRUCTION]

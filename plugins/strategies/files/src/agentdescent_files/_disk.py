@@ -37,7 +37,7 @@ def read_directory(
     """
     root, state = Path(directory), {}
     try:
-        for name in _walk(root, "", exclude, skip):
+        for name in _walk(root, "", tuple(exclude), skip):
             state.update(_entries(root / name, name))
         check_layout(state)
     except OSError as error:
@@ -74,7 +74,7 @@ def write_directory(
 
 
 def _walk(
-    root: Path, folder: str, exclude: Sequence[str], skip: Callable[[str], bool] | None
+    root: Path, folder: str, exclude: tuple[str, ...], skip: Callable[[str], bool] | None
 ) -> Iterator[str]:
     for path in sorted((root / folder).iterdir()):
         if is_excluded(name := folder + path.name, exclude) or (skip and skip(name)):

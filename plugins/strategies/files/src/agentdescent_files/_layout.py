@@ -5,8 +5,9 @@ A text file is `path: text`. Everything else has a key that begins with a slash,
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import PurePosixPath, PureWindowsPath
 
 from agentdescent import ProposalRefused
@@ -29,21 +30,27 @@ DEFAULT_EXCLUDE = (
 )
 _LONGEST_NAME = 255
 _LONGEST_PATH = 800
+_PATHS_CACHED = 1 << 14
 
 
 def split_key(key: str) -> tuple[str, str]:
     """A key's kind, which is empty for a text file, and its path."""
+    if not key.startswith("/"):
+        return "", key
     kind = next((kind for kind in (BINARY, EXECUTABLE, LINK) if key.startswith(kind)), "")
     return kind, key.removeprefix(kind)
 
 
-def is_excluded(path: str, patterns: Sequence[str]) -> bool:
+# Every edit checks all paths again, so the answers for each path are cached.
+@lru_cache(maxsize=_PATHS_CACHED)
+def is_excluded(path: str, patterns: tuple[str, ...]) -> bool:
     """Whether a pattern matches the path, a folder above it, or one of their names."""
-    parts = path.casefold().split("/")  # `.GIT` is `.git` on some file systems
+    parts = path.casefold().split("/")  # `.GIT` is `.git` on some file systems.
     names = [*parts, *("/".join(parts[: end + 1]) for end in range(len(parts)))]
     return any(fnmatchcase(name, p.casefold().rstrip("/")) for name in names for p in patterns)
 
 
+@lru_cache(maxsize=_PATHS_CACHED)
 def check_path(path: str) -> None:
     parts = path.split("/")
     if ".." in parts or path.startswith("/") or PureWindowsPath(path).drive:
@@ -63,15 +70,20 @@ def check_layout(state: State) -> None:
         if kind != EXECUTABLE and kinds.setdefault(path, kind) != kind:
             raise ProposalRefused("not-text", f"{path!r} is a link or a binary file")
     for path, kind in kinds.items():
-        for folder in map(str, PurePosixPath(path).parents):
+        for folder in _folders_above(path):
             if folder in kinds:
                 raise ProposalRefused("unsafe-path", f"{path!r} is under {folder!r}, not a folder")
         if kind == LINK and _leads_out(path, state[LINK + path]):
             raise ProposalRefused("unsafe-path", f"the link {path!r} leaves the directory")
 
 
+@lru_cache(maxsize=_PATHS_CACHED)
+def _folders_above(path: str) -> tuple[str, ...]:
+    return tuple(map(str, PurePosixPath(path).parents))
+
+
 def _leads_out(link: str, target: str) -> bool:
-    # After a name, which may be another link, `..` could lead anywhere: only leading ones count.
+    # Only a leading `..` is safe. After a name, which may be a link too, it could lead anywhere.
     parts = PurePosixPath(target).parts
     climbs = parts.count("..")
     return target.startswith("/") or climbs > link.count("/") or ".." in parts[climbs:]

@@ -6,6 +6,7 @@ import hashlib
 import os
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 
 from agentdescent import BaseStrategy, ConfigError, ProposalRefused, Rendered
 from agentdescent_files._disk import read_directory
@@ -73,16 +74,14 @@ class Files(BaseStrategy):
         check_layout(state)
         for key, text in state.items():
             kind, path = split_key(key)
-            if is_excluded(path, self.exclude):
+            if is_excluded(path, tuple(self.exclude)):
                 raise ProposalRefused("unsafe-path", f"{path!r} is excluded")
-            if collides(path, self._reserved):
+            if self._reserved and collides(path, self._reserved):
                 raise ProposalRefused("unsafe-path", f"{path!r} is reserved; use another path")
-            try:
-                data = text.encode()
-            except UnicodeEncodeError as error:
-                raise ProposalRefused("not-text", f"{path}: {error.reason}") from error
+            if not text.isascii():
+                _check_text(path, text)
             if not kind and path.endswith(".py"):
-                _check_python(path, data)
+                _check_python(path, text)
 
 
 def _block(state: State, path: str, kind: str) -> str:
@@ -91,13 +90,26 @@ def _block(state: State, path: str, kind: str) -> str:
     if kind == LINK:
         return f'<link {named} to="{value}"/>'
     if kind == BINARY:  # Scores are cached by rendering, so different bytes must render apart.
-        return f'<binary {named} digest="{hashlib.sha256(value.encode()).hexdigest()[:16]}"/>'
+        return f'<binary {named} digest="{_digest(value)}"/>'
     return f"<file {named}>\n{value}</file>"
 
 
-def _check_python(path: str, source: bytes) -> None:
+@lru_cache(maxsize=256)
+def _digest(value: str) -> str:
+    return hashlib.sha256(value.encode()).hexdigest()[:16]
+
+
+def _check_text(path: str, text: str) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise ProposalRefused("not-text", f"{path}: {error.reason}") from error
+
+
+@lru_cache(maxsize=1024)  # An edit leaves most files as they were.
+def _check_python(path: str, source: str) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(source, path, "exec", dont_inherit=True)
+            compile(source.encode(), path, "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise ProposalRefused("syntax-error", f"{path} does not compile: {error}") from error
