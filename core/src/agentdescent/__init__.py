@@ -1,7 +1,13 @@
 """Improve a prompt, a skill or an agent against its owner's examples."""
 
-from typing import TYPE_CHECKING
-
+from agentdescent._calls.metering import (
+    call_model,
+    paid_request,
+    report_trace,
+    report_usage,
+    strip_reasoning,
+    time_left,
+)
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import (
     AcceptDecision,
@@ -38,6 +44,7 @@ from agentdescent._contracts.errors import (
     UnusableReply,
     nearest_choice,
 )
+from agentdescent._contracts.evidence import Evidence, Proposal, StoredArtifact
 from agentdescent._contracts.results import (
     Decision,
     Evaluation,
@@ -51,7 +58,7 @@ from agentdescent._contracts.results import (
     TestScore,
     Version,
 )
-from agentdescent._contracts.run import Pending, Run
+from agentdescent._contracts.run import BasicRun, Pending, Run
 from agentdescent._contracts.seats import (
     AcceptancePolicy,
     AggregatorProtocol,
@@ -67,13 +74,6 @@ from agentdescent._contracts.seats import (
 )
 from agentdescent._contracts.tasks import Rendered, Rollout, Score, Task, placeholders
 from agentdescent._contracts.usage import Usage
-from agentdescent._door.metering import (
-    call_model,
-    paid_request,
-    report_usage,
-    strip_reasoning,
-    time_left,
-)
 from agentdescent._engine.api import evaluate, evolve, plan
 from agentdescent._pipeline.aggregator import Aggregator
 from agentdescent._pipeline.audit import Audit
@@ -86,7 +86,7 @@ from agentdescent._plugins.policies import Policies
 from agentdescent._plugins.registry import PluginInfo, list_plugins
 from agentdescent._plugins.resolve import plugin_options, resolve
 from agentdescent._store.ledger import Ledger
-from agentdescent._store.reading import open_run
+from agentdescent._store.reading import open_run, read_evidence
 from agentdescent._strategies.base import BaseStrategy, rule_id, unfence
 from agentdescent._strategies.plain import AppendRules, KeyedRules, SingleSlot
 from agentdescent.stats import BetaPosterior, mean_interval, paired_interval
@@ -105,6 +105,7 @@ __all__ = [
     "Audit",
     "BackendError",
     "BaseStrategy",
+    "BasicRun",
     "BetaPosterior",
     "CASConflict",
     "Candidate",
@@ -116,6 +117,7 @@ __all__ = [
     "Diff",
     "EditEvidence",
     "Evaluation",
+    "Evidence",
     "EvidenceCard",
     "EvolutionResult",
     "Evolvable",
@@ -142,6 +144,7 @@ __all__ = [
     "Progress",
     "Promotion",
     "PromotionPolicy",
+    "Proposal",
     "ProposalRefused",
     "Rendered",
     "Rollout",
@@ -155,6 +158,7 @@ __all__ = [
     "SingleSlot",
     "StaleAction",
     "StalenessPolicy",
+    "StoredArtifact",
     "StoredRun",
     "Strategy",
     "Task",
@@ -184,6 +188,8 @@ __all__ = [
     "placeholders",
     "plan",
     "plugin_options",
+    "read_evidence",
+    "report_trace",
     "report_usage",
     "resolve",
     "rule_id",
@@ -192,44 +198,6 @@ __all__ = [
     "unfence",
 ]
 
-if TYPE_CHECKING:
-    from agentdescent_accept_any import AcceptAnyCompiling as AcceptAnyCompiling
-    from agentdescent_adas import MetaSearchAggregator as MetaSearchAggregator
-    from agentdescent_advantage import AdvantageAcceptance as AdvantageAcceptance
-    from agentdescent_advantage import AdvantageConflict as AdvantageConflict
-    from agentdescent_archive import Archive as Archive
-    from agentdescent_beam import Beam as Beam
-    from agentdescent_capability_guard import CapabilityGuard as CapabilityGuard
-    from agentdescent_capability_guard import CapabilityReport as CapabilityReport
-    from agentdescent_capability_guard import CapabilitySuite as CapabilitySuite
-    from agentdescent_credit import CreditAggregator as CreditAggregator
-    from agentdescent_default_acceptance import DefaultAcceptance as DefaultAcceptance
-    from agentdescent_default_conflict import DefaultConflict as DefaultConflict
-    from agentdescent_default_fusion import DefaultFusion as DefaultFusion
-    from agentdescent_dgm import DGMArchiveAggregator as DGMArchiveAggregator
-    from agentdescent_evoskill import FrontierBest as FrontierBest
-    from agentdescent_evoskill import TopKFrontierAggregator as TopKFrontierAggregator
-    from agentdescent_gepa import InstructionSlot as InstructionSlot
-    from agentdescent_gepa import ParetoAggregator as ParetoAggregator
-    from agentdescent_mcts import MCTS as MCTS
-    from agentdescent_paired import PairedAcceptance as PairedAcceptance
-    from agentdescent_pareto import ParetoFrontier as ParetoFrontier
-    from agentdescent_population import PopulationAggregator as PopulationAggregator
-    from agentdescent_population import SingleHead as SingleHead
-    from agentdescent_population import population_factory as population_factory
-    from agentdescent_promotion import DefaultPromotion as DefaultPromotion
-    from agentdescent_promptbreeder import PromptBreederPopulation as PromptBreederPopulation
-    from agentdescent_reflective import MERGE_PROMPT as MERGE_PROMPT
-    from agentdescent_reflective import KeepContradictions as KeepContradictions
-    from agentdescent_reflective import ReflectiveFusion as ReflectiveFusion
-    from agentdescent_reflective import reflective_merge as reflective_merge
-    from agentdescent_sampling import DifficultyWeighted as DifficultyWeighted
-    from agentdescent_sampling import RoundRobin as RoundRobin
-    from agentdescent_skillopt import StrictGateAggregator as StrictGateAggregator
-    from agentdescent_stable_distance import StableDistanceAcceptance as StableDistanceAcceptance
-    from agentdescent_staleness import FullStaleness as FullStaleness
-    from agentdescent_staleness import GuardedStaleness as GuardedStaleness
-    from agentdescent_staleness import ReflectiveStaleness as ReflectiveStaleness
-    from agentdescent_strict import StrictImprovement as StrictImprovement
-else:
-    __getattr__ = lazy_exports(__name__)
+# Plugins' classes can be imported from here too. For their types, import them from their own
+# packages or from modules such as `agentdescent.defaults`: naming them here would make a cycle.
+__getattr__ = lazy_exports(__name__)

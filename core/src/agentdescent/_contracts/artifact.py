@@ -8,6 +8,8 @@ from types import MappingProxyType
 
 from attrs import Factory, define, evolve, field
 
+from agentdescent._abilities.lookup import declared, supports
+from agentdescent._abilities.strategies import HasMaxChars, SupportsValidate
 from agentdescent._contracts.edits import Contract, Diff, EvidenceCard, apply_ops, ops_between
 from agentdescent._contracts.encoding import digest
 from agentdescent._contracts.errors import ContractError, ProposalRefused
@@ -24,6 +26,7 @@ class Artifact:
     """One state of what is being improved. Edits return copies.
 
     `scorer(artifact, tasks)` gives a mean reward, and `placeholders` must survive every edit.
+    `parent` is the fingerprint of the last artifact on the way to this one that was put to use.
     """
 
     id: str
@@ -34,6 +37,7 @@ class Artifact:
     contract: Contract = Factory(Contract)
     scorer: Callable[[Artifact, Sequence[Task]], float] | None = field(default=None, repr=False)
     placeholders: Sequence[str] = ()
+    parent: str | None = field(default=None, kw_only=True, repr=False)
 
     @property
     def state(self) -> State:
@@ -55,10 +59,15 @@ class Artifact:
         return digest(self._rendered)
 
     def with_state(self, state: State) -> Artifact:
-        return evolve(self, state=dict(state))
+        return self._child(state, self.version)
 
     def apply(self, diff: Diff) -> Artifact:
-        return evolve(self, state=apply_ops(self._state, diff.ops), version=self.version + 1)
+        return self._child(apply_ops(self._state, diff.ops), self.version + 1)
+
+    def _child(self, state: State, version: int) -> Artifact:
+        # A step on the way that was never run has no fingerprint, and is not rendered to get one.
+        parent = vars(self).get("fingerprint", self.parent)
+        return evolve(self, state=state, version=version, parent=parent)
 
     def diff(self, other: Artifact) -> Diff:
         """The diff that turns this artifact into `other`."""
@@ -69,18 +78,18 @@ class Artifact:
     def constrained(self) -> bool:
         """Whether `validate` can refuse any state at all."""
         strategy = self.strategy
-        limited = self.placeholders or getattr(strategy, "max_chars", None)
-        return bool(limited) or hasattr(strategy, "validate")
+        limited = self.placeholders or declared(strategy, HasMaxChars)
+        return bool(limited) or supports(strategy, SupportsValidate)
 
     def validate(self) -> None:
         """Raise `ProposalRefused` for a lost placeholder, a passed cap or an invalid state."""
         if lost := [name for name in self.placeholders if name not in self._rendered]:
             raise ProposalRefused("lost-placeholder", f"the text must keep {', '.join(lost)}")
-        cap = getattr(self.strategy, "max_chars", None)
+        cap = declared(self.strategy, HasMaxChars)
         if cap and (size := len(self._rendered)) > cap:
             raise ProposalRefused("oversized", f"{size} characters is over the cap of {cap}")
         try:
-            if hasattr(self.strategy, "validate"):
+            if supports(self.strategy, SupportsValidate):
                 self.strategy.validate(self.state)
         except ProposalRefused:
             raise

@@ -72,7 +72,10 @@ class TransientError(AgentDescentError):
 
 
 class Unmeasured(AgentDescentError):
-    """A call failed on every attempt, so there is no score. The engine counts it and goes on."""
+    """A call failed on every attempt, so there is no score. The engine counts it and goes on.
+
+    Raise it from a callable for a request that the service will not take, however often it is sent.
+    """
 
 
 class _Caused(AgentDescentError):
@@ -89,7 +92,9 @@ class UnusableReply(_Caused):
     """A call ended without an answer, and the same call would again.
 
     A rollout scores 0 with this as its feedback, and a proposal is dropped; both are counted by
-    `cause`: `cut-off`, `empty`, `refusal`, `context-overflow`, `crash`, or a word of your own.
+    `cause`: `cut-off`, `refusal`, `context-overflow`, `crash`, or a word of your own. Two kinds
+    say nothing about the artifact, so they are tried again and then left unmeasured: the cause
+    `empty`, and any that a scorer raises.
     """
 
 

@@ -90,7 +90,8 @@ class Progress:
     """A run in motion.
 
     `phase` is `seed`, `search`, `test`, or `stopping` while the last calls in flight finish.
-    `retrying` is the error of a call that is waiting for its next attempt, if there is one.
+    `retrying` is the error of a call that is waiting for its next attempt, if there is one. While
+    a service is down, it also says how much longer the run will wait.
     """
 
     phase: str
@@ -218,8 +219,10 @@ class StoredRun:
     """A run directory as it stands, read without replay.
 
     `status` is `running`, `finished`, or `stopped` if it failed, was interrupted or was killed.
-    Until it has finished, `result` is the best so far and has no test score. `identity` is what
-    a resumed run must match, with a digest of each split; `metadata` is the caller's own.
+    Until it has finished, `result` is the best so far and has no test score. `results` has one
+    result for each time it finished, oldest first. If it was continued and then stopped, `result`
+    is the last of those. `identity` is what a resumed run must match, with a digest of each split;
+    `metadata` is the caller's own.
     """
 
     status: str
@@ -229,3 +232,4 @@ class StoredRun:
     sizes: dict[str, int]
     metadata: dict[str, Any]
     format_version: int
+    results: list[EvolutionResult] = Factory(list)

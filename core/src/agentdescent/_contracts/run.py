@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import random
 from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import AcceptDecision, EditEvidence, MergeReport
 from agentdescent._contracts.edits import Diff, EvidenceCard
+from agentdescent._contracts.errors import SearchEnded, Unmeasured
+from agentdescent._contracts.evidence import Evidence
 from agentdescent._contracts.seats import AcceptancePolicy
 from agentdescent._contracts.tasks import Message, Rollout, Task
 
@@ -24,12 +27,8 @@ class Pending(Protocol[T_co]):
     def done(self) -> bool: ...
 
 
-class Run(Protocol):
-    """A run as its optimizer sees it, with every paid call going through the engine.
-
-    An aggregator with `async def work(self, worker: int)` replaces the engine's workers. A round
-    is one `work` for each of its `workers` (an attribute; by default `n_workers`), and then
-    `step()`. The barrier-free driver starts each worker again as soon as it returns.
+class BasicRun(Protocol):
+    """All that an optimizer needs: tasks, what is known, ways to learn more, and a way to commit.
 
     Coroutines run on one thread under the engine's scheduler, not asyncio's, so they need no
     locks and may await only what this protocol returns. A resumed run replays them: draw
@@ -41,12 +40,63 @@ class Run(Protocol):
     """
 
     seed: Artifact
-    """The artifact that the run began with. It has been scored on the held-out tasks."""
-    train: Sequence[Task]
-    held_out: Sequence[Task]
+    """The artifact that the run began with. It is scored on the held-out tasks before any work."""
     rng: random.Random
-    slots: int
-    """How many calls may be in flight at once."""
+
+    @property
+    def train(self) -> Sequence[Task]:
+        """The training tasks, less any that have gone unmeasured several times running."""
+
+    @property
+    def held_out(self) -> Sequence[Task]:
+        """The gate's tasks, less any that could not be measured under the seed."""
+
+    def evidence(self) -> Evidence:
+        """Every rollout and proposal that the search knows of, at no cost.
+
+        In `attach` it is empty, unless the run has changed too much to be replayed. It then holds
+        all that was paid for before, from which an optimizer can rebuild its state.
+        """
+
+    def rollouts(
+        self, artifact: Artifact, tasks: Sequence[Task], *, sample: int = 0
+    ) -> Pending[list[Rollout]]:
+        """Run and score tasks in parallel. Known results are free; another `sample` asks anew."""
+
+    def propose(
+        self, artifact: Artifact, rollouts: Sequence[Rollout]
+    ) -> Pending[list[EvidenceCard]]:
+        """Ask the run's proposer about training rollouts, `proposal_batch` to a call.
+
+        Each card's `trajectory_refs` are the tasks that it was written for. Proposals that are
+        refused or change nothing are counted and left out.
+        """
+
+    def judge(
+        self,
+        gate: AcceptancePolicy,
+        base: Artifact,
+        candidate: Artifact,
+        cards: Sequence[EvidenceCard] = (),
+    ) -> Pending[AcceptDecision]:
+        """Score both on the full held-out set, and ask a gate that `install_policy` has set up."""
+
+    def head(self) -> Artifact:
+        """The artifact on the dev branch."""
+
+    def commit(self, artifact: Artifact, message: str) -> int:
+        """Make this exact state the head, ungated, and return the head's version."""
+
+    def report(self, report: MergeReport) -> None:
+        """Record a decision that `step()` will not return, such as one made in `finalize()`."""
+
+    def stop(self, reason: str) -> None:
+        """End the search after this round, with this `stop_reason`."""
+
+
+class _Settings(Protocol):
+    """The caller's settings that an optimizer should heed."""
+
     asynchronous: bool
     solved_threshold: float
     open_ended: bool
@@ -59,6 +109,14 @@ class Run(Protocol):
     proposal_batch: int
     """The most rollouts that one proposer call is shown."""
 
+
+class _Pacing(Protocol):
+    """For an optimizer that plans its spending, and keeps many calls in flight."""
+
+    @property
+    def slots(self) -> int:
+        """How many calls may be in flight at once."""
+
     @property
     def calls_left(self) -> float:
         """Calls that the search can still start, by the tightest budget; infinite with none."""
@@ -70,39 +128,15 @@ class Run(Protocol):
     def reserve(self, rollouts: int) -> None:
         """Keep budget for this many rollouts out of `calls_left` until `finalize()`."""
 
-    def head(self) -> Artifact:
-        """The artifact on the dev branch."""
+    def spawn(self, work: Awaitable[T]) -> Pending[T]:
+        """Start a coroutine. If nobody awaits it, its error ends the run."""
 
-    def rollouts(
-        self, artifact: Artifact, tasks: Sequence[Task], *, sample: int = 0
-    ) -> Pending[list[Rollout]]:
-        """Run and score tasks in parallel. Known results are free; another `sample` asks anew."""
+    def gather(self, works: Iterable[Awaitable[T]]) -> Pending[list[T]]:
+        """Start coroutines together, and collect their results in order."""
 
-    def outputs(
-        self, artifact: Artifact, tasks: Sequence[Task], *, sample: int = 0
-    ) -> Pending[list[Any]]:
-        """Run tasks without scoring them. A task that got no answer gives `None`."""
 
-    def scores(self, artifact: Artifact) -> Pending[list[float]]:
-        """The reward on each held-out task. These calls go first."""
-
-    def known(self, artifact: Artifact, task: Task, *, sample: int = 0) -> Rollout | None:
-        """The rollout, if the run has it already."""
-
-    def propose(
-        self, artifact: Artifact, rollouts: Sequence[Rollout]
-    ) -> Pending[list[EvidenceCard]]:
-        """Ask the run's proposer about training rollouts, `proposal_batch` to a call.
-
-        Each card's `trajectory_refs` are the tasks that it was written for. Proposals that are
-        refused or change nothing are counted and left out.
-        """
-
-    def edit(self, artifact: Artifact, proposal: str) -> Diff | None:
-        """A proposal as a validated diff, or `None` if it changes nothing.
-
-        A refusal is counted, and raises `ProposalRefused`.
-        """
+class _Prompting(Protocol):
+    """For an optimizer with prompts of its own."""
 
     def ask(
         self, prompt: str | Sequence[Message], *, temperature: float | None = None
@@ -118,35 +152,21 @@ class Run(Protocol):
         """
 
     def call(self, function: Callable[[Any], Any], label: str) -> Pending[Any]:
-        """Run `function(reflector)` in a slot, and journal its result, which must be JSON data.
+        """Run `function(reflector)` in a slot, and store its result, which must be JSON data.
 
         It is for slow or unrepeatable work, which asks the reflector through `call_model`.
         `label` must describe the inputs. An `UnusableReply` is counted and raised again.
         """
 
-    def spawn(self, work: Awaitable[T]) -> Pending[T]:
-        """Start a coroutine. If nobody awaits it, its error ends the run."""
+    def edit(self, artifact: Artifact, proposal: str) -> Diff | None:
+        """A proposal as a validated diff, or `None` if it changes nothing.
 
-    def gather(self, works: Iterable[Awaitable[T]]) -> Pending[list[T]]:
-        """Start coroutines together, and collect their results in order."""
+        A refusal is counted, and raises `ProposalRefused`.
+        """
 
-    def judge(
-        self,
-        gate: AcceptancePolicy,
-        base: Artifact,
-        candidate: Artifact,
-        cards: Sequence[EvidenceCard] = (),
-    ) -> Pending[AcceptDecision]:
-        """Score both on the full held-out set, and ask a gate that `install_policy` has set up."""
 
-    def commit(self, artifact: Artifact, message: str) -> int:
-        """Make this exact state the head, ungated, and return the head's version."""
-
-    def land(self, gate: AcceptancePolicy, ranked: Iterable[Artifact]) -> None:
-        """For `finalize()`: commit the first that the gate prefers to the seed, else the seed."""
-
-    def report(self, report: MergeReport) -> None:
-        """Record a decision that `step()` will not return, such as one made in `finalize()`."""
+class _Notes(Protocol):
+    """What an optimizer may add to the result."""
 
     def count(self, cause: str, detail: str = "") -> None:
         """Count a problem, such as a reply that cannot be parsed, in the result's `problems`."""
@@ -157,5 +177,44 @@ class Run(Protocol):
     def explain(self, evidence: Iterable[EditEvidence]) -> None:
         """Set the result's `explanation`."""
 
-    def stop(self, reason: str) -> None:
-        """End the search after this round, with this `stop_reason`."""
+
+class Run(BasicRun, _Settings, _Pacing, _Prompting, _Notes, Protocol):
+    """A `BasicRun` with its settings, its budget, the reflector itself, and some shortcuts."""
+
+    def scores(self, artifact: Artifact) -> Pending[list[float]]:
+        """The reward on each held-out task. These calls go first."""
+
+    def known(self, artifact: Artifact, task: Task, *, sample: int = 0) -> Rollout | None:
+        """The rollout, if the search has asked for it and heard the answer."""
+
+    def outputs(
+        self, artifact: Artifact, tasks: Sequence[Task], *, sample: int = 0
+    ) -> Pending[list[Any]]:
+        """Run tasks without scoring them. A task that got no answer gives `None`."""
+
+    def land(self, gate: AcceptancePolicy, ranked: Iterable[Artifact]) -> None:
+        """For `finalize()`: commit the first that the gate prefers to the seed, else the seed."""
+        for candidate in ranked:
+            if candidate.fingerprint == self.seed.fingerprint:
+                break
+            try:
+                with suppress(SearchEnded):
+                    if _passes(self, gate, candidate):
+                        return
+            except Unmeasured:
+                self.commit(self.seed, "the gate could not decide")
+                raise
+        self.commit(self.seed, "no candidate passed the gate against the seed")
+
+
+def _passes(run: BasicRun, gate: AcceptancePolicy, candidate: Artifact) -> bool:
+    """Put a candidate to the gate against the seed, commit it if it passes, and report."""
+    decision = run.judge(gate, run.seed, candidate).result()
+    reason = f"result against seed: {decision.detail}"
+    report = MergeReport(run.seed.id, None, considered=1, reason=reason)
+    report.category, report.prob_improve = decision.category, decision.p_improve
+    if decision.accept:
+        report.accepted = run.seed.diff(candidate)
+        report.committed_version = run.commit(candidate, reason)
+    run.report(report)
+    return decision.accept

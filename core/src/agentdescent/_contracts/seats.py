@@ -1,6 +1,6 @@
 """The protocol of each seat.
 
-Any policy may also have `bind(verifier)` and `configure(config)`, which `install_policy` calls.
+They hold only what a seat requires. `agentdescent.abilities` has all that is optional.
 """
 
 from __future__ import annotations
@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Protocol, runtime_checkable
 
+from agentdescent._abilities.lookup import declared, supports
+from agentdescent._abilities.policies import HasExtraRollouts, SupportsBind, SupportsConfigure
 from agentdescent._contracts.decisions import (
     AcceptDecision,
     AggregatorConfig,
@@ -24,21 +26,14 @@ from agentdescent._contracts.tasks import State
 
 @runtime_checkable
 class AcceptancePolicy(Protocol):
-    """Decides whether a candidate commits.
-
-    A gate that runs tasks of its own says how many for one decision in `extra_rollouts`, so that
-    the engine keeps budget for the last one.
-    """
+    """Decides whether a candidate commits."""
 
     def accept(self, ctx: MergeContext) -> AcceptDecision: ...
 
 
 @runtime_checkable
 class ConflictPolicy(Protocol):
-    """Returns the cards kept and a count of those dropped.
-
-    One that leaves contradictions for fusion sets `keeps_contradictions = True`.
-    """
+    """Returns the cards kept and a count of those dropped."""
 
     def resolve(
         self, artifact: Any, cards: Sequence[EvidenceCard]
@@ -47,11 +42,7 @@ class ConflictPolicy(Protocol):
 
 @runtime_checkable
 class FusionPolicy(Protocol):
-    """Returns one diff, the artifact with it applied, and whether it unites several.
-
-    It may record `FusionTrial`s in a list, `trials`. One that merges contested values sets
-    `needs_contradictions = True`.
-    """
+    """Returns one diff, the artifact with it applied, and whether it unites several."""
 
     def select(self, artifact: Any, diffs: Sequence[Diff]) -> tuple[Diff, Any, bool]: ...
 
@@ -89,13 +80,7 @@ class TaskSampler(Protocol):
 class AggregatorProtocol(Protocol):
     """Takes cards from any thread, and merges them when stepped.
 
-    Optional: `finalize()` ends a run, and `attach(run)` and `work(worker)` are described under
-    `Run`. Its factory, `factory(ledger, verifier, audit, config, staleness_policy)`, may have:
-
-    - `seats`: the names of the `Policies` fields that it takes as keywords;
-    - `default_strategy()`: the strategy for its own prompts, used when the caller gives a
-      reflector and no strategy;
-    - `needs_reflector = True`.
+    It is built by `factory(ledger, verifier, audit, config, staleness_policy)`.
     """
 
     def ingest(self, card: EvidenceCard) -> None: ...
@@ -104,7 +89,7 @@ class AggregatorProtocol(Protocol):
 
 @runtime_checkable
 class Strategy(Protocol):
-    """Turns proposals into diffs and states into text. `BaseStrategy` lists the optional parts."""
+    """Turns proposals into diffs and states into text."""
 
     def initial(self) -> dict[str, str]: ...
     def render(self, state: State) -> str: ...
@@ -115,9 +100,9 @@ class Strategy(Protocol):
 
 def install_policy(policy: Any, verifier: Any, config: AggregatorConfig) -> Any:
     """Offer a policy the verifier and then the config, where it has the hooks, and return it."""
-    if hasattr(policy, "bind"):
+    if supports(policy, SupportsBind):
         policy.bind(verifier)
-    if hasattr(policy, "configure"):
+    if supports(policy, SupportsConfigure):
         policy.configure(config)
     return policy
 
@@ -128,13 +113,13 @@ class PolicyWrapper:
     inner: Any
 
     def bind(self, verifier: Any) -> None:
-        if hasattr(self.inner, "bind"):
+        if supports(self.inner, SupportsBind):
             self.inner.bind(verifier)
 
     def configure(self, config: AggregatorConfig) -> None:
-        if hasattr(self.inner, "configure"):
+        if supports(self.inner, SupportsConfigure):
             self.inner.configure(config)
 
     @property
     def extra_rollouts(self) -> int:
-        return getattr(self.inner, "extra_rollouts", 0)
+        return int(declared(self.inner, HasExtraRollouts, 0))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self
 
 from attrs import field, frozen
+
+from agentdescent._contracts.usage import Usage
 
 State = Mapping[str, str]
 Message = dict[str, str]
@@ -27,21 +29,36 @@ class Task:
 
 @frozen
 class Score:
-    """A reward in [0, 1], with feedback that a proposer can use."""
+    """A reward in [0, 1], with feedback that a proposer can use.
+
+    `metrics` are further named numbers, which are stored with the rollout.
+    """
 
     value: float
     feedback: str = ""
+    metrics: Mapping[str, float] = field(factory=dict, hash=False)
 
 
 @frozen
 class Rollout:
-    """One task run under one artifact. `problem` is the cause when there was no answer."""
+    """One task run under one artifact. `problem` is the cause when there was no answer.
+
+    `artifact` is that artifact's fingerprint, and `trace` holds what `report_trace` was given.
+    `usage` covers the solver and the scorer, retries included, and `seconds` is the time of the
+    attempt that succeeded. Two rollouts are equal if their outcomes are, whatever they cost.
+    """
 
     task: Task
     output: Any
     reward: float
     feedback: str = ""
     problem: str = ""
+    artifact: str = field(default="", kw_only=True, eq=False, repr=False)
+    sample: int = field(default=0, kw_only=True, eq=False, repr=False)
+    metrics: Mapping[str, float] = field(factory=dict, kw_only=True, hash=False, repr=False)
+    trace: Sequence[Any] = field(default=(), kw_only=True, eq=False, repr=False)
+    usage: Usage = field(default=Usage(), kw_only=True, eq=False, repr=False)
+    seconds: float | None = field(default=None, kw_only=True, eq=False, repr=False)
 
 
 def placeholders(text: str) -> list[str]:

@@ -2,110 +2,219 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
-from agentdescent._contracts.errors import BackendError, ConfigError, SearchEnded
-from agentdescent._contracts.results import Evaluation, EvolutionResult, Plan
+from attrs import fields_dict
+
+from agentdescent._calls.failures import CRASH
+from agentdescent._contracts.decisions import AggregatorConfig
+from agentdescent._contracts.errors import BackendError, ConfigError, SearchEnded, nearest_choice
+from agentdescent._contracts.results import Evaluation, EvolutionResult, Plan, Progress, RoundInfo
 from agentdescent._contracts.tasks import Task
-from agentdescent._door.failures import CRASH
 from agentdescent._engine.assessment import run_each
-from agentdescent._engine.blueprint import Blueprint, Solver, seed_of
-from agentdescent._engine.calls import TaskDigests
+from agentdescent._engine.runtime import executor_of, open_runtime
 from agentdescent._engine.search import Search
-from agentdescent._engine.session import conduct, raise_if_halted
+from agentdescent._engine.session import run_to_the_end
 from agentdescent._engine.settings import Settings
+from agentdescent._engine.setup import Setup, seed_of
+from agentdescent._engine.solver import Solver, check_each
 from agentdescent._engine.splits import checked
-from agentdescent._engine.surroundings import executor_of, paid_calls
-from agentdescent._store.chronicle import Chronicle
+from agentdescent._engine.tasks import TaskIndex
+from agentdescent._plugins.policies import Policies
 from agentdescent._store.database import writing
+from agentdescent._store.history import History
 from agentdescent._store.journal import Journal
 from agentdescent.stats import mean_interval
 
-_EVALUATE_OPTIONS = {
-    *("run", "agent", "strategy", "initial_state", "max_concurrency", "retries", "timeout"),
-    *("max_calls", "max_tokens", "max_cost", "max_seconds", "executor", "on_progress"),
-}
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
-def evolve(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) -> EvolutionResult:
+def _explaining_keywords(function: Callable[P, T]) -> Callable[P, T]:
+    """Refuse a wrong keyword with a `ConfigError` that says what was meant."""
+
+    @functools.wraps(function)
+    def checked_call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        known, options = inspect.signature(function).parameters, fields_dict(Settings)
+        wrong = sorted(keywords.keys() - known.keys())
+        for name in wrong:
+            if name not in options:
+                raise ConfigError(f"there is no option {name!r}; {nearest_choice(name, options)}")
+        if wrong:
+            unused = ", ".join(wrong)
+            raise ConfigError(
+                f"{function.__name__}() does not search, so it has no use for {unused}"
+            )
+        return function(*arguments, **keywords)
+
+    return checked_call
+
+
+def _with_keywords_of(model: Callable[P, Any]) -> Callable[[Callable[..., T]], Callable[P, T]]:
+    def decorate(function: Any) -> Any:
+        own = inspect.signature(function).return_annotation
+        function.__signature__ = inspect.signature(model).replace(return_annotation=own)
+        return _explaining_keywords(function)
+
+    return decorate
+
+
+def _settings(arguments: Mapping[str, Any]) -> Settings:
+    return Settings(
+        **{name: arguments[name] for name in fields_dict(Settings) if name in arguments}
+    )
+
+
+@_explaining_keywords
+def evolve(
+    tasks: Iterable[Task],
+    reward: Callable[..., Any],
+    *,
+    # Who solves, and who proposes
+    run: Callable[..., Any] | None = None,
+    agent: Any = None,
+    reflector: Callable[..., Any] | None = None,
+    propose: Callable[..., Any] | None = None,
+    propose_batch: Callable[..., Any] | None = None,
+    proposal_batch: int = 4,
+    # The artifact
+    strategy: Any = None,
+    initial_state: Mapping[str, str] | str | None = None,
+    artifact_id: str = "artifact",
+    blast_radius: float = 0.2,
+    # The splits
+    held_out: Iterable[Task] | None = None,
+    test: Iterable[Task] | None = None,
+    held_out_frac: float = 0.4,
+    shuffle: bool = True,
+    seed: int = 0,
+    # Limits
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    max_seconds: float | None = None,
+    rounds: int | None = None,
+    max_rollouts: int | None = None,
+    target_reward: float | None = None,
+    patience: int | None = None,
+    # Scheduling
+    asynchronous: bool = False,
+    n_workers: int = 4,
+    max_concurrency: int = 8,
+    retries: int = 7,
+    outage_wait: float = 600,
+    timeout: float | None = None,
+    executor: Any = None,
+    # The search
+    self_verify: bool = True,
+    solved_threshold: float = 0.999,
+    cheap_eval_tasks: int | None = None,
+    oracle_budget: int = 200,
+    agg_config: AggregatorConfig | None = None,
+    policies: Policies | None = None,
+    aggregator_factory: Callable[..., Any] | None = None,
+    # Storage and progress
+    run_dir: str | os.PathLike[str] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    on_round: Callable[[RoundInfo], Any] | None = None,
+    on_progress: Callable[[Progress], Any] | None = None,
+) -> EvolutionResult:
     """Improve an artifact against some tasks, and return it with its evidence and its bill.
 
-    `reward(task, output)` gives a number in [0, 1] or a `Score`. The options name a solver (`run`
-    or `agent`), a proposer (`reflector`, `propose` or `propose_batch`), and any budgets and
-    policies; the manual's Python page lists them all. With `run_dir`, the same call resumes.
+    `reward(task, output)` gives a number in [0, 1] or a `Score`. Name a solver (`run` or `agent`)
+    and a proposer (`reflector`, `propose` or `propose_batch`); the manual's Python page describes
+    every keyword. With `run_dir`, the same call resumes.
 
     Raises `ConfigError` before any call for a wrong option, `BackendError` with the best so far
     in `.result` if the run cannot go on, and `Interrupted` likewise on Ctrl-C.
     """
-    return conduct(Blueprint.draw(tasks, reward, Settings.of(options)))
+    return run_to_the_end(Setup.of(tasks, reward, _settings(locals())))
 
 
+@_with_keywords_of(evolve)
 def plan(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) -> Plan:
     """Check the arguments of an `evolve()` and say what it would do, with no call and no file."""
-    blueprint = Blueprint.draw(tasks, reward, Settings.of(options))
-    settings, solver, splits = blueprint.settings, blueprint.solver, blueprint.splits
+    setup = Setup.of(tasks, reward, Settings(**options))
+    settings, solver, splits = setup.settings, setup.solver, setup.splits
     with (
         writing(None) as database,
-        paid_calls(Journal(database), settings, solver, None, TaskDigests()) as calls,
+        open_runtime(Journal(database), settings, solver, None, TaskIndex()) as runtime,
     ):
-        calls.door.open(kept=0)
-        calls.door.halt("plan")
-        search = Search(blueprint, calls, Chronicle(database))
+        runtime.broker.open(kept=0)
+        runtime.status.halt("plan")
         with suppress(SearchEnded):  # it asked for a call, so it has passed its checks
-            search.seat_aggregator()
-            search.attach()
+            Search(setup, runtime, History(database)).build_aggregator()
     return Plan(
         splits.train,
         splits.held_out,
         splits.test,
         splits.removed,
-        str(blueprint.seed.render()),
-        blueprint.policies,
-        blueprint.least_calls,
-        [*blueprint.warnings, *calls.door.warnings],
+        str(setup.seed.render()),
+        setup.description,
+        setup.least_calls,
+        [*setup.warnings, *runtime.diagnostics.warnings],
     )
 
 
-def evaluate(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) -> Evaluation:
-    """Score an artifact as it stands, under the same budgets and retries as a run.
+@_explaining_keywords
+def evaluate(
+    tasks: Iterable[Task],
+    reward: Callable[..., Any],
+    *,
+    run: Callable[..., Any] | None = None,
+    agent: Any = None,
+    strategy: Any = None,
+    initial_state: Mapping[str, str] | str | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    max_seconds: float | None = None,
+    max_concurrency: int = 8,
+    retries: int = 7,
+    outage_wait: float = 600,
+    timeout: float | None = None,
+    executor: Any = None,
+    on_progress: Callable[[Progress], Any] | None = None,
+) -> Evaluation:
+    """Score an artifact as it stands. The keywords mean what they do in `evolve()`."""
+    settings = _settings(locals())
+    return _evaluate(checked("tasks", tasks), reward, settings)
 
-    It takes those options of `evolve()` that describe the solver, the artifact and the limits.
-    """
-    settings, listed = Settings.of(options), checked("tasks", tasks)
-    if unused := sorted(options.keys() - _EVALUATE_OPTIONS):
-        raise ConfigError(f"evaluate() does not search, so it has no use for {', '.join(unused)}")
+
+def _evaluate(tasks: Sequence[Task], reward: Callable[..., Any], settings: Settings) -> Evaluation:
     artifact, _ = seed_of(settings, settings.strategy)
     solver = Solver.of(reward, settings, artifact.strategy)
-    solver.check(listed)
-    least = len(listed) * solver.forecast(settings).calls_per_rollout
+    check_each(reward, tasks)
+    least = len(tasks) * solver.forecast(settings).calls_per_rollout
     if settings.max_calls is not None and settings.max_calls < least:
         raise ConfigError(f"max_calls={settings.max_calls} is too few; it takes {least:.0f}")
     with (
         writing(None) as database,
         executor_of(solver) as executor,
-        paid_calls(Journal(database), settings, solver, executor, TaskDigests()) as calls,
+        open_runtime(Journal(database), settings, solver, executor, TaskIndex()) as runtime,
     ):
-        door, account = calls.door, calls.door.account
         if tell := settings.on_progress:
-            door.on_tick = lambda: tell(door.progress("test", 0, None, None, {}))
-        door.open(kept=0)
-        door.forecast.ignore_limits()
-        rollouts = [row[0] for row in run_each(calls, [artifact], listed, settings.max_concurrency)]
-        door.settle()
-    raise_if_halted(door, None)
+            runtime.broker.on_tick = lambda: tell(runtime.progress("test"))
+        runtime.broker.open(kept=0)
+        rows = run_each(runtime, [artifact], tasks, settings.max_concurrency)
+    runtime.raise_if_failed(None)
+    rollouts, problems = [row[0] for row in rows], runtime.diagnostics.problems
     if all(rollout.problem == CRASH for rollout in rollouts):
-        causes = [problem.example for problem in door.problems.values()]
+        causes = [problem.example for problem in problems.values()]
         raise BackendError(f"no task could be run: {causes[0] if causes else 'the budget ran out'}")
     scores = [rollout.reward for rollout in rollouts]
     return Evaluation(
         fmean(scores),
         mean_interval(scores),
         rollouts,
-        len(listed) - len(rollouts),
-        account.calls,
-        account.usage(),
-        door.problems,
+        len(tasks) - len(rollouts),
+        runtime.budget.calls,
+        runtime.budget.usage(),
+        problems,
     )

@@ -1,36 +1,70 @@
-"""Judges a finished search: its score on the test tasks, and what it merely memorized."""
+"""Measures a finished search on the test tasks."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
+import random
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from statistics import fmean
 
+from attrs import evolve
+
+from agentdescent._calls.failures import CRASH
+from agentdescent._calls.scheduler import Future
 from agentdescent._contracts.artifact import Artifact
-from agentdescent._contracts.errors import SearchEnded, Unmeasured
-from agentdescent._contracts.results import TestCase, TestScore
-from agentdescent._contracts.tasks import Rollout, State, Task
-from agentdescent._door.futures import Future
-from agentdescent._engine.calls import Calls
+from agentdescent._contracts.errors import BackendError, SearchEnded, Unmeasured
+from agentdescent._contracts.results import EvolutionResult, TestCase, TestScore
+from agentdescent._contracts.tasks import Rollout, Task
+from agentdescent._engine.runtime import Runtime
+from agentdescent._engine.setup import Setup
 from agentdescent.stats import paired_interval
 
 _BLOCK = 8
 """Tasks in a row under one artifact: enough for a server's prompt cache to help, and few enough
 that a run which is cut short leaves little unpaired."""
-_QUOTED_WORDS = 8
+_IDS_SHOWN = 10
+
+
+def with_test(result: EvolutionResult, setup: Setup, runtime: Runtime) -> EvolutionResult:
+    """The result with its test score, unless the run is halted before it has one."""
+    seed, tasks, diagnostics = setup.seed, setup.splits.test, runtime.diagnostics
+    if not tasks:
+        return result
+    diagnostics.problems, warned = dict(result.problems), diagnostics.warnings
+    final = seed.with_state(result.state)
+    # A test that a budget cuts short is then still a fair sample.
+    order = random.Random(setup.settings.seed).sample(tasks, len(tasks))
+    rows = run_each(runtime, [seed, final], order, setup.settings.max_concurrency)
+    if not rows and not runtime.status.halted:
+        keys = (runtime.rollouts.key(artifact, t) for t in tasks for artifact in (seed, final))
+        if failure := next(filter(None, map(runtime.broker.failures.by_key.get, keys)), None):
+            cause = f"no test task could be measured: {failure.cause}"
+            runtime.status.halt("error", BackendError(cause))
+    result = evolve(result, usage=runtime.budget.usage(), seconds=runtime.status.seconds)
+    if runtime.status.failed:
+        return result
+    position = {task.id: index for index, task in enumerate(tasks)}
+    cases = sorted((TestCase(*row) for row in rows), key=lambda case: position[case.seed.task.id])
+    new = [warning for warning in diagnostics.warnings if warning not in warned]
+    return evolve(
+        result,
+        test=_score_of(cases, final.fingerprint == seed.fingerprint) if cases else None,
+        test_cases=cases,
+        problems=dict(diagnostics.problems),
+        warnings=[*dict.fromkeys([*result.warnings, *new, *_cautions(tasks, cases)])],
+    )
 
 
 def run_each(
-    calls: Calls, artifacts: Sequence[Artifact], tasks: Sequence[Task], slots: int
+    runtime: Runtime, artifacts: Sequence[Artifact], tasks: Sequence[Task], slots: int
 ) -> list[list[Rollout]]:
     """Each task's rollouts under the artifacts, leaving out tasks that could not be measured."""
-    scheduler, waiting = calls.door.scheduler, iter(enumerate(tasks))
+    scheduler, waiting = runtime.broker.scheduler, iter(enumerate(tasks))
     rows: dict[int, list[Rollout]] = {}
 
     async def run(artifact: Artifact, task: Task) -> Rollout:
-        return (await calls.rollouts(artifact, [task]))[0]
+        return (await runtime.rollouts.run(artifact, [task]))[0]
 
     async def note(index: int, row: Iterable[Future[Rollout]]) -> None:
         with suppress(Unmeasured):
@@ -41,29 +75,36 @@ def run_each(
             sent = [[scheduler.spawn(run(a, task)) for task in block.values()] for a in artifacts]
             await scheduler.gather(map(note, block, zip(*sent, strict=True)))
 
+    runtime.forecast.ignore_limits()
+    runtime.broker.failures.streaks.clear()
     with suppress(SearchEnded):
         scheduler.gather(work() for _ in range(2 * slots)).result()
+    runtime.broker.settle()
     return [rows[index] for index in sorted(rows)]
 
 
-def score_of(cases: Sequence[TestCase], unchanged: bool) -> TestScore:
+def listed(ids: Sequence[str]) -> str:
+    more = f", and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""
+    return ", ".join(map(repr, ids[:_IDS_SHOWN])) + more
+
+
+def _score_of(cases: Sequence[TestCase], unchanged: bool) -> TestScore:
     before, after = [c.seed.reward for c in cases], [c.final.reward for c in cases]
     interval = [0.0, 0.0] if unchanged else paired_interval(before, after)
     return TestScore(fmean(before), fmean(after), interval, len(cases))
 
 
-def memorized(seed: State, final: State, train: Iterable[Task]) -> dict[str, str]:
-    """Each new value that repeats a run of words from a training task, and that task's id."""
-    old = {run for value in seed.values() for run in _word_runs(value)}
-    keys = {run: key for key, value in final.items() for run in _word_runs(value) if run not in old}
-    quotes: dict[str, str] = {}
-    for task in train if keys else ():
-        for run in _word_runs(str(task.prompt)):
-            if run in keys:
-                quotes.setdefault(keys[run], task.id)
-    return quotes
-
-
-def _word_runs(text: str) -> Iterable[tuple[str, ...]]:
-    words = re.findall(r"\w+", text.casefold())
-    return zip(*(words[start:] for start in range(_QUOTED_WORDS)), strict=False)
+def _cautions(tasks: Sequence[Task], cases: Sequence[TestCase]) -> Iterator[str]:
+    measured = {case.seed.task.id for case in cases}
+    if missed := [task.id for task in tasks if task.id not in measured]:
+        yield (
+            f"{len(missed)} of {len(tasks)} test tasks went unmeasured, by a budget or failed "
+            f"calls: {listed(missed)}"
+        )
+    # The engine cannot see why a function of the user's own raised, or returned None.
+    silent = [c for c in cases if c.seed.problem in (CRASH, "empty") and not c.final.problem]
+    if silent:
+        yield (
+            f"under the seed alone, the solver raised or returned None on {len(silent)} test "
+            "tasks, which scored 0. If its service was down then, the gain is overstated"
+        )

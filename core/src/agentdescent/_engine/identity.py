@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from attrs import asdict
 
-from agentdescent._contracts.encoding import content_digest, plain
+from agentdescent._contracts.encoding import content_digest, plain, printed_digest
 from agentdescent._contracts.errors import ConfigError
-from agentdescent._engine.blueprint import Blueprint
-from agentdescent._engine.calls import TaskDigests
-from agentdescent._plugins.describe import describe, identity_of
+from agentdescent._contracts.results import EvolutionResult
+from agentdescent._engine.setup import ENGINE_CONFIG, Setup
+from agentdescent._engine.tasks import TaskIndex, digest_of
+from agentdescent._plugins.describe import arguments_of, defaults_of, describe, identity_of
+from agentdescent._store import format1
 
 LIMITS = (
     *("max_calls", "max_tokens", "max_cost", "max_seconds"),
@@ -22,67 +24,138 @@ _SEARCH_OPTIONS = (
     *("artifact_id", "blast_radius", "seed", "asynchronous", "n_workers", "proposal_batch"),
     *("self_verify", "solved_threshold", "cheap_eval_tasks", "oracle_budget"),
 )
+_NOT_IN_FORMAT_1 = ("arguments", "base_url")
 
 
-def run_record(blueprint: Blueprint, digests: TaskDigests) -> dict[str, Any]:
-    """What is stored about a run before its first call."""
-    settings, seed, splits = blueprint.settings, blueprint.seed, blueprint.splits.by_name()
-    config = asdict(blueprint.config, recurse=False)
-    region = config["trust_region_policy"]
-    identity = {
-        "data": {name: content_digest([*map(digests, tasks)]) for name, tasks in splits.items()},
-        "artifact": seed.fingerprint,
-        "solver": identity_of(blueprint.solver.run),
-        "scorer": identity_of(blueprint.solver.reward),
-        "proposer": identity_of(blueprint.propose or settings.propose_batch),
-        "reflector": identity_of(settings.reflector),
-        "policies": _without_versions(blueprint.policies),
-        "agg_config": config | {"trust_region_policy": region and describe(region)["options"]},
-        **{name: getattr(settings, name) for name in _SEARCH_OPTIONS},
-    }
-    return {
-        "identity": plain(identity),
-        "limits": plain({name: getattr(settings, name) for name in LIMITS}),
-        "sizes": {name: len(tasks) for name, tasks in splits.items()},
-        "metadata": plain(settings.metadata or {}),
-        "policies": blueprint.policies,
-        "seed_state": dict(seed.state),
-        "seed_rendered": str(seed.render()),
-    }
+class RunIdentity:
+    """The identity describes the whole run, and `unset` lists the paths in it that are defaults.
+
+    Only what the user set is compared, so a release may add a setting or change a default.
+    """
+
+    def __init__(self, setup: Setup, tasks: TaskIndex) -> None:
+        settings, seed, splits = setup.settings, setup.seed, setup.splits.by_name()
+        self._setup, self._tasks = setup, tasks
+        self._callables = {
+            "solver": setup.solver.run,
+            "scorer": setup.solver.reward,
+            "proposer": setup.propose or settings.propose_batch,
+            "reflector": settings.reflector,
+        }
+        self.limits = plain({name: getattr(settings, name) for name in LIMITS})
+        self.record = {
+            "identity": plain(self._identity()),
+            "unset": sorted(self._unset()),
+            "limits": self.limits,
+            "sizes": {name: len(tasks) for name, tasks in splits.items()},
+            "metadata": plain(settings.metadata or {}),
+            "policies": setup.description,
+            "seed_state": dict(seed.state),
+            "seed_rendered": str(seed.render()),
+        }
+
+    def check_same(self, stored: dict[str, Any], stored_format: int, where: object) -> None:
+        before, after = dict(_leaves(stored["identity"])), dict(_leaves(self.record["identity"]))
+        unset_now, unset_before = self.record["unset"], stored.get("unset", ())
+        if stored_format == 1:
+            after = self._as_in_format_1(after, before)
+            unset_before = [path for path in before if format1.is_default(path, before[path])]
+        changes = []
+        for path in sorted(before.keys() | after.keys()):
+            old, new = before.get(path), after.get(path)
+            by_default = (old is None or _within(path, unset_before)) and (
+                new is None or _within(path, unset_now)
+            )
+            if old != new and not by_default:
+                changes.append(_change(path, old, new))
+        if changes:
+            raise ConfigError(
+                f"{where} holds a run with other settings: {'; '.join(changes[:6])}. "
+                "Restore them, or use a new run directory"
+            )
+
+    def renamed_tasks(self) -> dict[str, str]:
+        """Format 1's digests of the tasks that now have other ones, unless two tasks shared it."""
+        renamed: dict[str, set[str]] = {}
+        for digest, task in self._tasks.by_digest.items():
+            renamed.setdefault(digest_of(task, printed_digest), set()).add(digest)
+        return {old: new.pop() for old, new in renamed.items() if len(new) == 1 and old not in new}
+
+    def _identity(self) -> dict[str, Any]:
+        setup, settings = self._setup, self._setup.settings
+        config = asdict(setup.config, recurse=False)
+        region = config["trust_region_policy"]
+        arguments = {role: arguments_of(function) for role, function in self._callables.items()}
+        return {
+            "data": {
+                name: content_digest([*map(self._tasks.digest, tasks)])
+                for name, tasks in setup.splits.by_name().items()
+            },
+            "artifact": setup.seed.fingerprint,
+            **{role: identity_of(function) for role, function in self._callables.items()},
+            "arguments": {role: given for role, given in arguments.items() if given},
+            "policies": {seat: _bare(policy) for seat, policy in setup.description.items()},
+            "agg_config": config | {"trust_region_policy": region and describe(region)["options"]},
+            **{name: getattr(settings, name) for name in _SEARCH_OPTIONS},
+        }
+
+    def _unset(self) -> Iterator[str]:
+        setup, settings = self._setup, self._setup.settings
+        yield from (name for name in _SEARCH_OPTIONS if not settings.changed(name))
+        for name, default in asdict(ENGINE_CONFIG, recurse=False).items():
+            if getattr(setup.config, name) == default:
+                yield f"agg_config.{name}"
+        chosen = setup.policies.chosen | {"strategy": settings.strategy}
+        for seat in setup.description:
+            if chosen.get(seat) is None:
+                yield f"policies.{seat}"
+            else:
+                yield from (f"policies.{seat}.options.{n}" for n in defaults_of(chosen[seat]))
+        for role, function in self._callables.items():
+            yield from (f"{role}.{name}" for name in defaults_of(function))
+
+    def _as_in_format_1(self, leaves: dict[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
+        kept = {
+            path: value
+            for path, value in leaves.items()
+            if path in stored or not any(part in _NOT_IN_FORMAT_1 for part in path.split("."))
+        }
+        for name, tasks in self._setup.splits.by_name().items():
+            kept[f"data.{name}"] = content_digest([digest_of(t, printed_digest) for t in tasks])
+        return kept
 
 
-def check_same_run(stored: dict[str, Any], given: dict[str, Any], where: object) -> None:
-    if changes := list(_changes(stored["identity"], given["identity"], "")):
-        raise ConfigError(
-            f"{where} holds a run with other settings: {'; '.join(changes)}. "
-            "Restore them, or use a new run directory"
-        )
-
-
-def lifts(stored: dict[str, Any], given: dict[str, Any], stop_reason: str) -> bool:
-    """Whether the limit that ended the stored search has been raised or removed."""
-    if stop_reason not in LIMITS:
+def lifts(before: Mapping[str, Any], after: Mapping[str, Any], result: EvolutionResult) -> bool:
+    """Whether the limit that ended a stored search has been raised or removed."""
+    if (limit := result.stop_reason) not in LIMITS:
         return False
-    before, after = stored["limits"], given["limits"]
-    if before[stop_reason] is None:  # it was a default, which any new limit replaces
-        return bool(before != after)
-    return bool(
-        (math.inf if after[stop_reason] is None else after[stop_reason]) > before[stop_reason]
-    )
+    if before[limit] is None:  # it was a default, which any new limit replaces
+        return before != after
+    return bool((math.inf if after[limit] is None else after[limit]) > before[limit])
 
 
-def _changes(before: Any, after: Any, path: str) -> Iterator[str]:
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key in sorted(before.keys() | after.keys()):
-            yield from _changes(before.get(key), after.get(key), f"{path}.{key}".lstrip("."))
-    elif before != after:
-        is_digest = path.startswith(("data", "artifact")) and path != "artifact_id"
-        yield f"{path} changed" + ("" if is_digest else f" from {before!r:.80} to {after!r:.80}")
+def _leaves(tree: Mapping[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{path}{key}.")
+        else:
+            yield f"{path}{key}", value
 
 
-def _without_versions(tree: dict[str, Any]) -> dict[str, Any]:
-    def bare(policy: dict[str, Any]) -> dict[str, Any]:
-        inner = {"inner": bare(policy["inner"])} if "inner" in policy else {}
-        return {"name": policy["name"], "options": policy["options"], **inner}
+def _within(path: str, paths: Any) -> bool:
+    return any(path == other or path.startswith(f"{other}.") for other in paths)
 
-    return {seat: bare(policy) for seat, policy in tree.items()}
+
+def _change(path: str, old: Any, new: Any) -> str:
+    if path.startswith("arguments."):
+        _, role, name = path.split(".", 2)
+        path = f"the {role}'s argument {name}"
+    elif path == "artifact" or path.startswith("data."):
+        return f"{path} changed"
+    return f"{path} changed from {old!r:.80} to {new!r:.80}"
+
+
+def _bare(policy: dict[str, Any]) -> dict[str, Any]:
+    """A policy without its distribution and version, so that an upgrade changes nothing."""
+    inner = {"inner": _bare(policy["inner"])} if "inner" in policy else {}
+    return {"name": policy["name"], "options": policy["options"], **inner}

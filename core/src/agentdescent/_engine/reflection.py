@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from agentdescent._abilities.lookup import declared, supports
+from agentdescent._abilities.strategies import HasInstructions, HasMaxChars, SupportsShow
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.tasks import Rollout
 
@@ -26,10 +28,10 @@ def reflection_prompt(artifact: Artifact, rollouts: str) -> str:
     rules = []
     if artifact.placeholders:
         rules.append(f"Keep these placeholders as they are: {', '.join(artifact.placeholders)}")
-    if cap := getattr(strategy, "max_chars", None):
+    if cap := declared(strategy, HasMaxChars):
         rules.append(f"The text may hold {cap} characters at most. It has {len(rendered)} now.")
-    rules.append(getattr(strategy, "instructions", "Reply with your edit, and nothing else."))
-    shown = strategy.show(artifact.state) if hasattr(strategy, "show") else rendered
+    rules.append(declared(strategy, HasInstructions, "Reply with your edit, and nothing else."))
+    shown = strategy.show(artifact.state) if supports(strategy, SupportsShow) else rendered
     return _PROMPT.format(artifact=shown, rollouts=rollouts, rules="\n".join(rules))
 
 

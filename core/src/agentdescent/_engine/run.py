@@ -1,108 +1,90 @@
-"""The engine's side of the `Run` protocol, and of the verifier."""
+"""The engine's side of the `Run` protocol."""
 
 from __future__ import annotations
 
 import random
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import suppress
-from statistics import fmean
 from typing import Any, TypeVar
 
 from attrs import evolve
 
+from agentdescent._calls.scheduler import Future
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import AcceptDecision, EditEvidence, MergeReport
 from agentdescent._contracts.edits import Diff, EvidenceCard
-from agentdescent._contracts.errors import (
-    ContractError,
-    ProposalRefused,
-    SearchEnded,
-    Unmeasured,
-    UnusableReply,
-)
+from agentdescent._contracts.errors import ProposalRefused, UnusableReply
+from agentdescent._contracts.evidence import Evidence
 from agentdescent._contracts.results import Decision
+from agentdescent._contracts.run import Run
 from agentdescent._contracts.seats import AcceptancePolicy
 from agentdescent._contracts.tasks import Message, Rollout, Task
-from agentdescent._door.futures import Future
-from agentdescent._engine.blueprint import Blueprint
-from agentdescent._engine.calls import Calls
+from agentdescent._engine.held_out import HeldOut
 from agentdescent._engine.proposer import Proposer
+from agentdescent._engine.runtime import Runtime
+from agentdescent._engine.setup import Setup
 from agentdescent._pipeline.gate import decide, measure
-from agentdescent._pipeline.verifier import Verifier
-from agentdescent._store.chronicle import Chronicle
+from agentdescent._store.evidence import evidence_of, task_of
+from agentdescent._store.history import History
 from agentdescent._store.ledger import Ledger
 from agentdescent.stats import BetaPosterior
 
 T = TypeVar("T")
 
 
-class _RunVerifier(Verifier):
-    def __init__(self, blueprint: Blueprint, calls: Calls) -> None:
-        settings = blueprint.settings
-        super().__init__(
-            lambda artifact, tasks: fmean(self._rewards(artifact, list(tasks)) or [0.0]),
-            blueprint.splits.held_out,
-            cheap_eval_tasks=settings.cheap_eval_tasks,
-            oracle_budget=settings.oracle_budget,
-            seed=settings.seed,
-            strategy=blueprint.seed.strategy,
-        )
-        self._calls = calls
-
-    def scores(self, artifact: Any) -> list[float]:
-        return self._rewards(artifact, self.held_out)
-
-    def _rewards(self, artifact: Any, tasks: Sequence[Task]) -> list[float]:
-        if not isinstance(artifact, Artifact):
-            raise ContractError(f"a run scores only the ledger's artifacts, not {artifact!r}")
-        with self._calls.door.lock:  # an aggregator may evaluate from threads of its own
-            return self._calls.rewards(artifact, tasks).result()
-
-
-class EngineRun:
-    """See `Run`."""
-
-    def __init__(self, blueprint: Blueprint, calls: Calls, chronicle: Chronicle) -> None:
-        settings = blueprint.settings
-        self.verifier = _RunVerifier(blueprint, calls)
-        self.seed = evolve(blueprint.seed, scorer=self.verifier.eval_fn)
-        self.ledger = Ledger(on_commit=chronicle.add)
-        if chronicle.versions:
-            self.ledger._restore(chronicle.versions, self.seed.with_state({}))
-        else:
-            self.ledger.register(self.seed)
-        self.train: Sequence[Task] = tuple(blueprint.splits.train)
-        self.held_out: Sequence[Task] = tuple(blueprint.splits.held_out)
+class EngineRun(Run):
+    def __init__(self, setup: Setup, runtime: Runtime, history: History) -> None:
+        settings = setup.settings
+        self.verifier = HeldOut(setup, runtime)
+        self.proposer = Proposer(setup, runtime)
+        self.seed = evolve(setup.seed, scorer=self.verifier.eval_fn)
+        self.ledger = Ledger(on_commit=history.add)
         self.rng = random.Random(settings.seed)
         self.asynchronous = settings.asynchronous
         self.solved_threshold = settings.solved_threshold
         self.open_ended = settings.open_ended
         self.planned_rounds = settings.rounds
         self.has_reflector = settings.reflector is not None
-        self.has_proposer = any((blueprint.propose, settings.propose_batch, blueprint.free_propose))
+        self.has_proposer = any((setup.propose, settings.propose_batch, setup.free_propose))
         self.proposal_batch = settings.proposal_batch
         self.explanation: list[EditEvidence] = []
         self.requested_rollouts = 0
         self.round_outcomes: Counter[str] = Counter()
-        self._calls, self._door, self._chronicle = calls, calls.door, chronicle
-        self._scheduler = calls.door.scheduler
-        self._proposer = Proposer(blueprint, calls)
+        self._runtime, self._history = runtime, history
+        self._broker, self._scheduler = runtime.broker, runtime.broker.scheduler
+        self._train, self._hopeless = tuple(setup.splits.train), 0
+        if history.versions:
+            self.ledger._restore(history.versions, self.seed.with_state({}))
+        else:
+            self.ledger.register(self.seed)
+        if (best := runtime.journal.base_state) is not None:
+            self.commit(self.seed.with_state(best), "the best so far, to go on from")
+
+    @property
+    def train(self) -> Sequence[Task]:
+        if len(hopeless := self._broker.failures.hopeless) > self._hopeless:
+            self._hopeless, digest = len(hopeless), self._runtime.tasks.digest
+            self._train = tuple(t for t in self._train if digest(t) not in hopeless) or self._train
+        return self._train
+
+    @property
+    def held_out(self) -> Sequence[Task]:
+        return self.verifier.held_out
 
     @property
     def slots(self) -> int:
-        return int(self._door.terms["slots"])
+        return int(self._broker.terms["slots"])
 
     @property
     def calls_left(self) -> float:
-        return max(0.0, self._door.rollouts_left) * self.calls_per_rollout
+        return max(0.0, self._broker.rollouts_left) * self.calls_per_rollout
 
     @property
     def calls_per_rollout(self) -> float:
-        return self._door.forecast.calls_per_rollout
+        return self._runtime.forecast.calls_per_rollout
 
     def reserve(self, rollouts: int) -> None:
-        self._door.reserved = rollouts
+        self._runtime.forecast.reserved = rollouts
 
     def head(self) -> Artifact:
         head: Artifact = self.ledger.snapshot(Ledger.DEV).get(self.seed.id)
@@ -112,40 +94,50 @@ class EngineRun:
         self, artifact: Artifact, tasks: Sequence[Task], *, sample: int = 0
     ) -> Future[list[Rollout]]:
         self.requested_rollouts += len(tasks)
-        return self._calls.rollouts(artifact, tasks, sample)
+        return self._runtime.rollouts.run(artifact, tasks, sample)
 
     def outputs(
         self, artifact: Artifact, tasks: Sequence[Task], *, sample: int = 0
     ) -> Future[list[Any]]:
         self.requested_rollouts += len(tasks)
-        return self._calls.outputs(artifact, tasks, sample)
+        return self._runtime.rollouts.outputs(artifact, tasks, sample)
 
     def scores(self, artifact: Artifact) -> Future[list[float]]:
-        return self._calls.rewards(artifact, self.held_out)
+        return self.verifier.rewards(artifact, self.held_out)
 
     def known(self, artifact: Artifact, task: Task, *, sample: int = 0) -> Rollout | None:
-        return self._calls.known(artifact, task, sample)
+        return self._runtime.rollouts.known(artifact, task, sample)
+
+    def evidence(self) -> Evidence:
+        journal, objects = self._runtime.journal, self._runtime.tasks.by_digest
+        tasks = {
+            digest: objects.get(digest) or task_of(record)
+            for digest, record in journal.tasks.items()
+            if record.split != "test"
+        }
+        answers = journal.inherited | self._broker.known
+        return evidence_of(journal, answers.values(), tasks, self._runtime.requests.edits)
 
     def propose(
         self, artifact: Artifact, rollouts: Sequence[Rollout]
     ) -> Future[list[EvidenceCard]]:
-        return self._begin(self._proposer.propose(artifact, list(rollouts)))
+        return self._begin(self.proposer.propose(artifact, list(rollouts)))
 
     def edit(self, artifact: Artifact, proposal: str) -> Diff | None:
-        return self._proposer.edit(artifact, proposal)
+        return self.proposer.edit(artifact, proposal)
 
     def ask(
         self, prompt: str | Sequence[Message], *, temperature: float | None = None
     ) -> Future[str | None]:
-        return self._begin(_or_none(self._proposer.ask(prompt, temperature)))
+        return self._begin(_or_none(self.proposer.ask(prompt, temperature)))
 
     def reflect(
         self, prompt: Callable[[str], str], rollouts: Sequence[Rollout]
     ) -> Future[str | None]:
-        return self._begin(self._proposer.reflect(prompt, list(rollouts)))
+        return self._begin(self.proposer.reflect(prompt, list(rollouts)))
 
     def call(self, function: Callable[[Any], Any], label: str) -> Future[Any]:
-        return self._proposer.call(function, label)
+        return self.proposer.call(function, label)
 
     def spawn(self, work: Awaitable[T]) -> Future[T]:
         return self._scheduler.spawn(work)
@@ -169,51 +161,38 @@ class EngineRun:
         return self.ledger.commit(artifact, {head.id: head.version}, Ledger.DEV, message)[1]
 
     def land(self, gate: AcceptancePolicy, ranked: Iterable[Artifact]) -> None:
-        for candidate in ranked:
-            if candidate.fingerprint == self.seed.fingerprint:
-                break
-            with suppress(SearchEnded, Unmeasured):
-                decision = self.judge(gate, self.seed, candidate).result()
-                reason = f"result against seed: {decision.detail}"
-                report = MergeReport(self.seed.id, None, considered=1, reason=reason)
-                report.category, report.prob_improve = decision.category, decision.p_improve
-                if decision.accept:
-                    report.accepted = self.seed.diff(candidate)
-                    report.committed_version = self.commit(candidate, reason)
-                self.report(report)
-                if decision.accept:
-                    self.ledger.promote_to_stable(self.seed.id)
-                    return
-        self.commit(self.seed, "no candidate passed the gate against the seed")
-        self.ledger.promote_to_stable(self.seed.id)
+        try:
+            super().land(gate, ranked)
+        finally:
+            self.ledger.promote_to_stable(self.seed.id)
 
     def report(self, report: MergeReport) -> None:
         committed = report.committed_version is not None
         category = str(report.category or ("committed" if committed else "below-threshold"))
         self.round_outcomes[category] += 1
-        self._chronicle.add(
+        self._history.add(
             Decision(
-                len(self._chronicle.rounds),
+                len(self._history.rounds),
                 category,
                 str(report.reason),
                 report.committed_version,
                 report.considered,
                 float(report.prob_improve),
-                self._door.forecast.calls,
+                self._runtime.forecast.calls,
             )
         )
 
     def count(self, cause: str, detail: str = "") -> None:
-        self._door.count(cause, detail)
+        self._runtime.diagnostics.count(cause, detail)
 
     def warn(self, text: str) -> None:
-        self._door.warnings[text] = None
+        self._runtime.diagnostics.warn(text)
 
     def explain(self, evidence: Iterable[EditEvidence]) -> None:
         self.explanation = list(evidence)
 
     def stop(self, reason: str) -> None:
-        self._door.refuse(reason)
+        self._broker.refuse(reason)
 
     def _begin(self, work: Awaitable[T]) -> Future[T]:
         return self._scheduler.spawn(work, at_once=True)

@@ -10,7 +10,7 @@ from typing import Any
 from attrs import Attribute, field, fields_dict, frozen
 
 from agentdescent._contracts.decisions import AggregatorConfig
-from agentdescent._contracts.errors import ConfigError, nearest_choice
+from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.results import Progress, RoundInfo
 from agentdescent._contracts.tasks import Task
 from agentdescent._plugins.policies import Policies
@@ -86,6 +86,9 @@ class Settings:
     n_workers: int = _count(4)
     max_concurrency: int = _count(8)
     retries: int = _count(7, least=0)
+    outage_wait: float = _option(
+        600, "0 or more seconds", lambda n: _is(n, numbers.Real) and n >= 0
+    )
     timeout: float | None = _positive()
     executor: Any = None
 
@@ -101,14 +104,6 @@ class Settings:
     metadata: Mapping[str, Any] | None = _of_type(None, Mapping, "a dict")
     on_round: Callable[[RoundInfo], Any] | None = _function()
     on_progress: Callable[[Progress], Any] | None = _function()
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Settings:
-        known = fields_dict(cls)
-        for name in options:
-            if name not in known:
-                raise ConfigError(f"there is no option {name!r}; {nearest_choice(name, known)}")
-        return cls(**options)
 
     @property
     def budgets(self) -> dict[str, float | None]:

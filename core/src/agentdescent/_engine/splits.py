@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable
 
 from attrs import frozen
 
-from agentdescent._contracts.encoding import content_digest
+from agentdescent._contracts.encoding import content_digest, is_json
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.tasks import Task
 from agentdescent._engine.settings import Settings
@@ -76,8 +76,16 @@ def _without(tasks: list[Task], others: list[Task]) -> list[Task]:
 def _text_of(task: Task) -> Hashable:
     """What the solver is given, up to letter case and spacing."""
     extra = {name: value for name, value in task.meta.items() if not _is_prompt(value, task)}
-    return " ".join(str(task.prompt).casefold().split()), content_digest(extra) if extra else ""
+    try:
+        return _folded(task.prompt), content_digest(extra) if extra else ""
+    except RecursionError:
+        raise ConfigError(f"task {task.id!r} contains itself, so it cannot be stored") from None
+
+
+def _folded(prompt: object) -> Hashable:
+    """Text, turns and fields go by their words, and anything else, such as an image, by content."""
+    return " ".join(str(prompt).casefold().split()) if is_json(prompt) else content_digest(prompt)
 
 
 def _is_prompt(value: object, task: Task) -> bool:
-    return isinstance(value, str) and value == task.prompt
+    return isinstance(value, str) and isinstance(task.prompt, str) and value == task.prompt

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
+from agentdescent._abilities.lookup import supports
+from agentdescent._abilities.policies import SupportsObserve
 from agentdescent._contracts.decisions import (
     AcceptDecision,
     AggregatorConfig,
@@ -78,7 +80,7 @@ class Aggregator:
 
     def step(self) -> list[MergeReport]:
         reports = [self._merge(target, cards) for target, cards in self._inbox.take_due().items()]
-        if hasattr(self._region, "observe"):
+        if supports(self._region, SupportsObserve):
             for report in reports:
                 self._region.observe(report.category)
         for promotion in self.promotion.observe(reports):

@@ -7,10 +7,10 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from agentdescent._calls.metering import call_model
 from agentdescent._contracts.decisions import Counts
 from agentdescent._contracts.seats import Strategy
 from agentdescent._contracts.tasks import Task
-from agentdescent._door.metering import call_model
 
 
 class Verifier:

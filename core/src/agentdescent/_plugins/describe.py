@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
+import re
+from enum import Enum
 from typing import Any
 
-from agentdescent._contracts.encoding import plain
-from agentdescent._door.metering import trait
+from agentdescent._abilities.callables import HasIdentity
+from agentdescent._abilities.lookup import declared
+from agentdescent._abilities.policies import HasInner
+from agentdescent._contracts.encoding import digest, plain
 from agentdescent._plugins.registry import PluginInfo, distribution_of
 from agentdescent._plugins.resolve import Choice
+
+_SECRET = re.compile(r"api.?key|secret|password|^(auth|authorization|(\w+[-_])?token)$", re.I)
+_LONGEST_SHOWN = 20
+"""A longer text is stored as a digest, since it may be a key under an innocent name."""
 
 
 def qualified_name(thing: Any) -> str:
@@ -21,9 +30,51 @@ def qualified_name(thing: Any) -> str:
 
 def identity_of(function: Any) -> Any:
     """A callable's own `identity`, such as a model's name, or else its qualified name."""
-    return (
-        None if function is None else plain(trait(function, "identity") or qualified_name(function))
-    )
+    if function is None:
+        return None
+    return plain(declared(function, HasIdentity) or qualified_name(function))
+
+
+def arguments_of(function: Any) -> dict[str, Any]:
+    """A `partial`'s arguments by name, without those that name a secret."""
+    if not isinstance(function, functools.partial):
+        return {}
+    try:
+        given = dict(inspect.signature(function.func).bind_partial(*function.args).arguments)
+    except (TypeError, ValueError):  # it has no signature, as some built-ins do not
+        given = dict(zip(map(str, range(len(function.args))), function.args, strict=True))
+    if owner := declared(function.func, HasIdentity):
+        return {"self": plain(owner), **_argument(given | function.keywords)}
+    return dict(_argument(given | function.keywords))
+
+
+def defaults_of(thing: Any) -> list[str]:
+    """The options in an object's description that its constructor would have chosen anyway."""
+    owner = getattr(thing, "__self__", thing)
+    if isinstance(owner, Choice | str | dict | type | None) or inspect.isroutine(owner):
+        return []
+    parameters = inspect.signature(type(owner).__init__).parameters
+    options = _options(owner)
+    return [n for n, p in parameters.items() if n in options and _equal(options[n], p.default)]
+
+
+def _equal(value: Any, default: Any) -> bool:
+    return default is not inspect.Parameter.empty and bool(plain(value) == plain(default))
+
+
+def _argument(value: Any) -> Any:
+    """Plain data as it is, and an opaque object, such as a client, by its type."""
+    if isinstance(value, os.PathLike | Enum):
+        value = str(value)
+    if isinstance(value, str):
+        return value if len(value) <= _LONGEST_SHOWN else f"#{digest(value)}"
+    if isinstance(value, dict):
+        return {str(k): _argument(v) for k, v in value.items() if not _SECRET.search(str(k))}
+    if isinstance(value, list | tuple):
+        return [*map(_argument, value)]
+    if isinstance(value, int | float | None):
+        return repr(value) if value != value else value  # NaN would never equal itself
+    return [identity_of(value), arguments_of(value)] if arguments_of(value) else identity_of(value)
 
 
 def describe(policy: Any) -> dict[str, Any]:
@@ -48,7 +99,7 @@ def origin(policy: Any) -> str:
     own = (
         f"{type(policy).__name__} from {plugin.distribution if plugin else type(policy).__module__}"
     )
-    inner = getattr(policy, "inner", None)
+    inner = declared(policy, HasInner)
     return own if inner is None else f"{own}, around {origin(inner)}"
 
 
@@ -56,10 +107,10 @@ def _options(instance: Any) -> dict[str, Any]:
     """An instance's `identity`, or the simple constructor arguments that it still shows."""
     if inspect.isroutine(instance) or isinstance(instance, type):
         return {}
-    if isinstance(identity := getattr(instance, "identity", None), dict):
-        return {**identity, "inner": getattr(instance, "inner", None)}
-    declared = inspect.signature(type(instance).__init__).parameters
-    values = {name: getattr(instance, name, None) for name in declared}
+    if isinstance(identity := declared(instance, HasIdentity), dict):
+        return {**identity, "inner": declared(instance, HasInner)}
+    parameters = inspect.signature(type(instance).__init__).parameters
+    values = {name: getattr(instance, name, None) for name in parameters}
     return {
         name: value
         for name, value in values.items()

@@ -7,6 +7,9 @@ from typing import Any
 
 from attrs import fields, frozen
 
+from agentdescent._abilities.lookup import declared, supports
+from agentdescent._abilities.optimizers import HasDefaultStrategy, HasSeats, SupportsWork
+from agentdescent._abilities.policies import KeepsContradictions, NeedsContradictions
 from agentdescent._contracts.errors import ConfigError, SeatConflictError
 from agentdescent._plugins.describe import qualified_name
 from agentdescent._plugins.resolve import POLICY_SEATS, Choice, choose
@@ -43,6 +46,18 @@ class Policies:
 
     def __attrs_post_init__(self) -> None:
         choices_of(self)
+
+    def suit(self, aggregator: Any) -> bool:
+        """Whether this optimizer could be added: its seat is free, and it uses these policies."""
+        choices = choices_of(self)
+        if choices.keys() & {"aggregator", "selection"}:
+            return False
+        return not _ignored(choices, factory_of(choose("aggregator", aggregator)))
+
+    def default_strategy(self) -> Any:
+        """The strategy that the chosen optimizer's own prompts need, or `None` if it has none."""
+        factory = factory_of(choices_of(self).get("aggregator"))
+        return factory.default_strategy() if supports(factory, HasDefaultStrategy) else None
 
     def require_supported(self, supported: Collection[str], where: str) -> None:
         """Raise `NotImplementedError` if a field outside `supported` is set."""
@@ -104,27 +119,30 @@ def _label(spec: Any) -> str:
     return repr(spec) if isinstance(spec, str) else qualified_name(spec).rpartition(".")[2]
 
 
-def _check_seats(choices: dict[str, Any], aggregator: str) -> None:
-    factory = factory_of(choices["aggregator"])
-    used = set(getattr(factory, "seats", ()))
-    if not hasattr(factory, "work"):
+def _ignored(choices: dict[str, Any], factory: Any) -> list[str]:
+    """The policies that an optimizer's factory would not use."""
+    used = set(declared(factory, HasSeats, ()))
+    if not supports(factory, SupportsWork):
         # The engine's workers use the sampler, and every factory is handed the staleness policy.
         used |= {"task_sampler", "staleness"}
-    for name in POLICY_SEATS:
-        if name in choices and name not in used:
-            raise SeatConflictError(
-                f"{aggregator} would ignore {name}={_label(choices[name])}; remove that policy, "
-                f"or choose an aggregator whose seats include {name}"
-            )
+    return [name for name in POLICY_SEATS if name in choices and name not in used]
+
+
+def _check_seats(choices: dict[str, Any], aggregator: str) -> None:
+    for name in _ignored(choices, factory_of(choices["aggregator"])):
+        raise SeatConflictError(
+            f"{aggregator} would ignore {name}={_label(choices[name])}; remove that policy, "
+            f"or choose an aggregator whose seats include {name}"
+        )
 
 
 def pair_fusion_with_conflict(choices: dict[str, Any]) -> None:
     """Give a fusion policy that merges contradictions a conflict policy that keeps them."""
-    if not getattr(factory_of(choices.get("fusion")), "needs_contradictions", False):
+    if not declared(factory_of(choices.get("fusion")), NeedsContradictions):
         return
     if "conflict" not in choices:
         choices["conflict"] = choose("conflict", "keep-contradictions")
-    if getattr(factory_of(choices["conflict"]), "keeps_contradictions", False) is not True:
+    if declared(factory_of(choices["conflict"]), KeepsContradictions) is not True:
         raise SeatConflictError(
             f"fusion={_label(choices['fusion'])} merges the contradictions that "
             f"conflict={_label(choices['conflict'])} drops; leave conflict unset, "

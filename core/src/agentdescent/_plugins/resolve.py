@@ -11,6 +11,8 @@ from typing import Any
 
 from attrs import frozen
 
+from agentdescent._abilities.lookup import declared
+from agentdescent._abilities.optimizers import HasSeats
 from agentdescent._contracts.errors import AgentDescentError, ConfigError, nearest_choice
 from agentdescent._plugins.registry import PluginInfo, find
 
@@ -94,7 +96,7 @@ def _parameters(seat: str, factory: Callable[..., Any]) -> dict[str, inspect.Par
     parameters = list(signature.parameters.values())
     if seat == "aggregator":
         positional = [p for p in parameters if p.kind < p.KEYWORD_ONLY][:_ENGINE_ARGUMENTS]
-        seats = getattr(factory, "seats", ())
+        seats = declared(factory, HasSeats, ())
         parameters = [p for p in parameters if p not in positional and p.name not in seats]
     return {
         p.name: p

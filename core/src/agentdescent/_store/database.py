@@ -1,4 +1,4 @@
-"""The SQLite file of a run: named values, and two logs of checksummed JSON."""
+"""The SQLite file of a run: named values, and three logs of checksummed JSON."""
 
 from __future__ import annotations
 
@@ -13,14 +13,18 @@ from typing import Any, Literal
 
 from agentdescent._contracts.errors import LedgerError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "ledger.sqlite"
 _APPLICATION_ID = 0x41674465
+_RESULTS = (
+    "CREATE TABLE results (seq INTEGER PRIMARY KEY, body BLOB NOT NULL, crc INTEGER NOT NULL)"
+)
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE meta (name TEXT PRIMARY KEY, body BLOB NOT NULL, crc INTEGER NOT NULL);
 CREATE TABLE journal (seq INTEGER PRIMARY KEY, body BLOB NOT NULL, crc INTEGER NOT NULL);
 CREATE TABLE records (seq INTEGER PRIMARY KEY, body BLOB NOT NULL, crc INTEGER NOT NULL);
+{_RESULTS};
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -28,13 +32,14 @@ COMMIT;
 # ASCII escapes let every Python string through, lone surrogates included.
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
-Log = Literal["journal", "records"]
+Log = Literal["journal", "records", "results"]
 
 
 class Database:
     """Each row of a log is a list of entries, so that one statement makes a batch durable."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path | None) -> None:
+        self.format = FORMAT_VERSION
         self._connection = connection
         self._path = path
         self._lock = threading.RLock()
@@ -51,14 +56,34 @@ class Database:
             self._execute(f"INSERT INTO {log} (body, crc) VALUES (?, ?)", _row(entries))
 
     def read(self, log: Log) -> Iterator[Any]:
-        for row in self._execute(f"SELECT body, crc FROM {log} ORDER BY seq"):
-            yield from self._decode(*row)
-
-    def is_empty(self, log: Log) -> bool:
-        return not self._execute(f"SELECT 1 FROM {log} LIMIT 1")
+        select, last = f"SELECT seq, body, crc FROM {log} WHERE seq > ? ORDER BY seq LIMIT 500", -1
+        while rows := self._execute(select, (last,)):
+            for _, body, crc in rows:
+                yield from self._decode(body, crc)
+            last = rows[-1][0]
 
     def clear(self, log: Log) -> None:
         self._execute(f"DELETE FROM {log}")
+
+    def begin_writing(self) -> None:
+        """Let a commit survive the process without waiting for the disk."""
+        self._execute("PRAGMA journal_mode = WAL")
+        self._execute("PRAGMA synchronous = NORMAL")
+
+    def back_up(self, version: int) -> None:
+        """Copy the file, as it stands in this format, to one beside it."""
+        assert self._path
+        backup = self._path.with_suffix(f".format-{version}.sqlite")
+        try:
+            backup.unlink(missing_ok=True)  # left by a migration that was cut short
+        except OSError as error:
+            raise _explained(backup, error) from error
+        self._execute("VACUUM INTO ?", (str(backup),))
+
+    def upgrade_schema(self) -> None:
+        self._execute(_RESULTS)
+        self._execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self.format = FORMAT_VERSION
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -83,8 +108,9 @@ class Database:
                 f"{self._path} has format {version}, and this release reads up to "
                 f"{FORMAT_VERSION}; upgrade agentdescent-core to open it"
             )
-        if self._execute("PRAGMA quick_check(1)") != [("ok",)]:
+        if version < 1 or self._execute("PRAGMA quick_check(1)") != [("ok",)]:
             raise _damaged(self._path, "its pages are inconsistent")
+        self.format = version
         return True
 
     def _execute(self, statement: str, values: tuple[Any, ...] = ()) -> list[Any]:
@@ -114,8 +140,6 @@ def writing(folder: Path | None) -> Iterator[Database]:
             database = Database(connection, path)
             if not database.check():
                 connection.executescript(_SCHEMA)
-            # A commit then survives the process without waiting for the disk.
-            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         except (OSError, sqlite3.Error) as error:
             raise _explained(path, error) from error
         stack.callback(_fold_into_one_file, connection)

@@ -1,12 +1,14 @@
-"""The append-only log of paid work, and what a later process learns from it.
+"""The append-only log of a run's paid work, and what a later process learns from it.
 
-Each entry is a list that begins with its kind:
+Each entry is a list that begins with its kind. Most are `[kind, record]`, for the facts in
+`records`, or belong to the `bill`. The rest serve the replay, and may be thrown away:
 
-- `sent` and `used`: the bill, as `Account.book` reads it;
-- `result, key, answer`: a finished job, and `reply, key, request, value`: one request of a job;
-- `heard` and `limits`: the tape, which is all that the search learned, in its order;
-- `forget, keys`: results that came from an outage, with the tape from the first of them on;
-- `restart, records`: the tape is void, and the search goes on from that many stored records;
+- `heard`, `decided` and `limits` are its steps, which `ReplayLog` describes;
+- `limit, position`: the search first met a limit after this many steps;
+- `rewind, position, keys, tasks`: the steps from there on are void. So are the answers with those
+  keys, which came from an outage. Those tasks stopped the run;
+- `restart, records, state`: every step is void, and the search goes on from that many records of
+  its history, with this state as its best;
 - `clock, seconds`: the time spent so far.
 """
 
@@ -14,56 +16,132 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from agentdescent._store.artifacts import ArtifactTable
+from agentdescent._store.bill import BILL_KINDS, Bill
 from agentdescent._store.database import Database
+from agentdescent._store.records import (
+    KINDS,
+    Answer,
+    ReplyRecord,
+    RequestRecord,
+    RolloutRecord,
+    TaskRecord,
+)
 
 
 class Journal:
-    def __init__(self, database: Database) -> None:
-        self.bill: list[list[Any]] = []
-        self.results: dict[str, list[Any]] = {}
-        self.replies: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-        self.tape: list[list[Any]] = []
-        self.seconds = 0.0
-        self.restarts = 0
-        self.base_records = 0
+    """`add` queues an entry as it is, and `save` also takes it in. `flush` makes both durable."""
+
+    def __init__(self, database: Database, entries: Iterable[Sequence[Any]] | None = None) -> None:
         self._database = database
-        self._unwritten: deque[list[Any]] = deque()
+        self._unwritten: deque[Sequence[Any]] = deque()
         self._lock = threading.Lock()
         self.add = self._unwritten.append
-        for entry in database.read("journal"):
-            self._learn(entry)
+
+        self.bill = Bill()
+        self.seconds = 0.0
+        self.tasks: dict[str, TaskRecord] = {}
+        self.artifacts = ArtifactTable(self.add)
+        self.scorers: dict[str, Any] = {}
+        self.answers: dict[str, Answer] = {}
+        self.unfinished: dict[str, RolloutRecord] = {}
+        self.parts: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        self.requests: dict[str, RequestRecord] = {}
+        self.edits: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+
+        self.steps: list[Sequence[Any]] = []
+        self.first_limit: int | None = None
+        self.slots: dict[str, str] = {}
+        """The key of the request that was made in each slot since the last restart."""
+        self.blamed: dict[str, int] = {}
+        """The tasks that have stopped the run, each with the step from which that counts."""
+        self.restarts = 0
+        self.base_records = 0
+        self.base_state: dict[str, str] | None = None
+        self.inherited: dict[str, Answer] = {}
+        """The answers stored before the last restart, which the search knows from its start."""
+        self.inherited_edits: dict[str, list[dict[str, Any]]] = {}
+
+        for entry in database.read("journal") if entries is None else entries:
+            self._load(entry)
+
+    def save(self, kind: str, record: Any) -> None:
+        self.add((kind, record))
+        self._take(kind, record)
+
+    def save_answer(self, key: str, answer: Answer) -> None:
+        self.add(("reply" if type(answer) is ReplyRecord else "rollout", answer))
+        self.answers[key] = answer
+        self.unfinished.pop(key, None)
+
+    def rewind(self, position: int, keys: Sequence[str] = (), tasks: Sequence[str] = ()) -> None:
+        self.add(entry := ["rewind", position, keys, tasks])
+        self._load(entry)
 
     def flush(self) -> None:
-        """Make every entry added so far durable."""
         with self._lock:
             if count := len(self._unwritten):
                 self._database.append("journal", [self._unwritten.popleft() for _ in range(count)])
 
-    def _learn(self, entry: list[Any]) -> None:
-        match entry:
-            case ["result", key, answer]:
-                self.results[key] = answer
-                self.replies.pop(key, None)
-            case ["heard" | "limits", *_]:
-                self.tape.append(entry)
-            case ["sent" | "used", *_]:
-                self.bill.append(entry)
-            case ["reply", key, request, value]:
-                self.replies[key][request] = value
-            case ["clock", seconds]:
-                self.seconds = seconds
-            case ["forget", keys]:
-                self._forget(set(keys))
-            case ["restart", records]:
-                self.tape, self.base_records = [], records
-                self.restarts += 1
+    def _load(self, entry: Sequence[Any]) -> None:
+        kind = entry[0]
+        if kind in BILL_KINDS:
+            self.bill.add(entry)
+        elif kind in KINDS:
+            self._take(kind, KINDS[kind](*entry[1]))
+        elif kind in ("heard", "decided", "limits"):
+            self.steps.append(entry)
+        elif kind == "clock":
+            self.seconds = entry[1]
+        elif kind == "limit":
+            self.first_limit = entry[1]
+        elif kind == "rewind":
+            self._rewind(*entry[1:])
+        elif kind == "restart":
+            self._restart(*entry[1:])
 
-    def _forget(self, keys: set[str]) -> None:
+    def _take(self, kind: str, record: Any) -> None:
+        if kind == "rollout" and not record.finished:
+            self.unfinished[record.key] = record
+        elif kind in ("rollout", "reply"):
+            self.answers[key := record.key] = record
+            self.unfinished.pop(key, None)
+            self.parts.pop(key, None)
+        elif kind in ("text", "artifact"):
+            self.artifacts.load(record)
+        elif kind == "request":
+            self.requests[record.key], self.slots[record.slot] = record, record.key
+        elif kind == "edit":
+            self.edits[record.key].append(record.ops)
+        elif kind == "part":
+            self.parts[record.key][record.request] = record.value
+        elif kind == "task":
+            self.tasks[record.digest] = record
+        else:
+            self.scorers[record.name] = record.identity
+
+    def _rewind(self, position: int, keys: Sequence[str], tasks: Sequence[str]) -> None:
+        del self.steps[position:]
         for key in keys:
-            self.results.pop(key, None)
-        for index, entry in enumerate(self.tape):
-            if entry[0] == "heard" and entry[1] in keys:
-                del self.tape[index:]
-                break
+            self.answers.pop(key, None)
+            self.inherited.pop(key, None)
+        if self.first_limit is not None and self.first_limit >= position:
+            self.first_limit = None
+        blamed = dict.fromkeys(tasks, position) | self.blamed
+        self.blamed = {task: min(since, position) for task, since in blamed.items()}
+
+    def _restart(self, records: int, state: dict[str, str] | None) -> None:
+        self._rewind(0, (), ())
+        self.restarts += 1
+        self.base_records, self.base_state = records, state
+        self.slots = {}
+        # Format 1 kept no artifacts, so its rollouts are only a cache until a replay names them.
+        self.inherited = {
+            key: answer
+            for key, answer in self.answers.items()
+            if isinstance(answer, ReplyRecord) or answer.artifact in self.artifacts.records
+        }
+        self.inherited_edits = {key: list(edits) for key, edits in self.edits.items()}

@@ -1,18 +1,17 @@
-"""Stores a run's result, and opens a run directory."""
+"""Opens a run directory for reading."""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
 
-from attrs import evolve
-
-from agentdescent._contracts.results import EvolutionResult, StoredRun
-from agentdescent._door.account import Account
-from agentdescent._store.chronicle import Chronicle
-from agentdescent._store.codec import structure, unstructure
-from agentdescent._store.database import FORMAT_VERSION, Database, in_use, reading
+from agentdescent._contracts.errors import LedgerError
+from agentdescent._contracts.evidence import Evidence
+from agentdescent._contracts.results import StoredRun
+from agentdescent._store.database import in_use, reading
+from agentdescent._store.evidence import evidence_of, task_of
 from agentdescent._store.journal import Journal
+from agentdescent._store.results import best_so_far, load_finished, load_unfinished
 
 
 def open_run(run_dir: str | os.PathLike[str]) -> StoredRun:
@@ -21,38 +20,31 @@ def open_run(run_dir: str | os.PathLike[str]) -> StoredRun:
         run, stage = database.get("run"), database.get("stage")
         unfinished = "running" if in_use(Path(run_dir)) else "stopped"
         status = "finished" if stage == "finished" else unfinished
+        results = [finished.result for finished in load_finished(database)]
+        if results and status != "running":
+            result = results[-1]
+        else:
+            result = load_unfinished(database) or best_so_far(database, status)
         return StoredRun(
             status,
-            load_result(database) or result_so_far(database, status),
+            result,
             run["identity"],
             run["limits"],
             run["sizes"],
             run["metadata"],
-            FORMAT_VERSION,
+            database.format,
+            results,
         )
 
 
-def save_result(database: Database, result: EvolutionResult, stage: str) -> None:
-    """`stage` is what a resumed run goes on with: `search`, `test`, or nothing if `finished`."""
-    with database.transaction():
-        database.put("result", unstructure(evolve(result, history=[], decisions=[], ledger_log=[])))
-        database.put("stage", stage)
-
-
-def load_result(database: Database) -> EvolutionResult | None:
-    result: EvolutionResult | None = structure(EvolutionResult, database.get("result"))
-    return result and evolve(result, **Chronicle(database).result_fields())
-
-
-def result_so_far(database: Database, stop_reason: str) -> EvolutionResult:
-    run, journal = database.get("run"), Journal(database)
-    seed = {"state": run["seed_state"], "rendered": run["seed_rendered"]}
-    best = database.get("best", seed | {"seed_reward": None, "final_reward": None})
-    stored = {name: run[name] for name in ("seed_state", "seed_rendered", "policies")}
-    result: EvolutionResult = structure(
-        EvolutionResult, best | stored | {"stop_reason": stop_reason}
-    )
-    usage = Account(journal, {}).usage()
-    return evolve(
-        result, usage=usage, seconds=journal.seconds, **Chronicle(database).result_fields()
-    )
+def read_evidence(run_dir: str | os.PathLike[str]) -> Evidence:
+    """Every rollout and proposal that a run has paid for, those of its test too."""
+    with reading(Path(run_dir)) as database:
+        if database.format == 1:
+            raise LedgerError(
+                f"the run at {run_dir} has format 1, which kept no tasks or artifacts with its "
+                "answers; open_run() reads its result, and continuing it fills them in"
+            )
+        journal = Journal(database)
+    tasks = {digest: task_of(record) for digest, record in journal.tasks.items()}
+    return evidence_of(journal, journal.answers.values(), tasks, journal.edits)

@@ -42,17 +42,7 @@ def diff_of(state: State, ops: Ops, author: str, base_version: int, target: str)
 class BaseStrategy(ABC):
     """A strategy from three methods: `initial`, `render` and `edits`.
 
-    The engine also uses these where any strategy has them:
-
-    - `validate(state)` raises with a reason;
-    - `parse(text)` makes a state from the text of an existing artifact;
-    - `kind` is `prose`, `code` or `json`; prose must keep the seed's placeholders;
-    - `instructions` tells a reflector what a proposal looks like;
-    - `show(state)` is what a reflector sees, if not the rendering;
-    - `split(reply)` gives the proposals in a reflector's reply, if there can be several;
-    - `propose(rendered, task, output, reward)` needs no model and costs no call;
-    - `check(task)` raises `ConfigError` for a training task that this `propose` cannot use;
-    - `solver(run)` wraps the caller's solver, for an artifact that is itself a program.
+    `agentdescent.abilities` lists what else any strategy may have, such as `validate` and `parse`.
     """
 
     kind = "prose"

@@ -1,8 +1,7 @@
-"""How code that runs inside a call reaches the door: model clients, judges and sandboxes."""
+"""How code that runs inside a call reaches the budget: model clients, judges and sandboxes."""
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import re
 import time
@@ -10,6 +9,9 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, Protocol
 
+from agentdescent._abilities.callables import IsMetered, SupportsChat
+from agentdescent._abilities.lookup import declared, supports
+from agentdescent._calls.runners import wait_for
 from agentdescent._contracts.encoding import content_digest
 from agentdescent._contracts.errors import ContractError, UnusableReply
 from agentdescent._contracts.tasks import Message
@@ -26,6 +28,7 @@ class Meter(Protocol):
         self, send: Callable[[], Any], key: str, at_most: Usage, pace: Pace | None
     ) -> Any: ...
     def report(self, usage: Usage) -> None: ...
+    def trace(self, steps: tuple[Any, ...]) -> None: ...
     def time_left(self) -> float | None: ...
     def wait_for(self, awaitable: Any) -> Any: ...
 
@@ -42,15 +45,18 @@ def paid_request(
 ) -> Any:
     """Send one request of a model client through the run's budget and journal.
 
-    `send()` makes exactly one attempt. It calls `report_usage`, even for a failure, and then
-    returns JSON data or raises `TransientError`, `UnusableReply` or `BackendError`. `request`
-    describes what is sent, so that a journalled reply is never bought twice. `at_most` is
+    `send()` makes exactly one attempt. It calls `report_usage`, and then returns JSON data or
+    raises `TransientError`, `UnusableReply`, `Unmeasured` or `BackendError`. A failure that reports
+    nothing may have been billed, and is charged `at_most`; report zero for one that was not.
+
+    `request` describes what is sent, so that a stored reply is never bought twice. `at_most` is
     reserved beforehand: give `output_tokens=0` where no cap is sent, and `cost=None` where there
     is no price. `pace()` gives the seconds to wait for a rate limit, and is asked again until it
     gives 0; the call's timeout starts after that.
 
     A client that sends everything this way sets `metered = True` on itself, so that invoking it
-    is not counted as a call too. Outside a run, this just sends.
+    is not counted as a call too. Outside a run, this just sends. The run is found through
+    `contextvars`, so a thread of your own needs a copy of the context.
     """
     if meter := current_meter.get():
         return meter.request(send, content_digest(request), at_most, pace)
@@ -63,6 +69,15 @@ def report_usage(input_tokens: int = 0, output_tokens: int = 0, cost: float | No
     """Bill tokens and cost to the call in progress. Your own callables may use it too."""
     if meter := current_meter.get():
         meter.report(Usage(0, input_tokens, output_tokens, cost))
+
+
+def report_trace(*steps: Any) -> None:
+    """Add steps, each text or JSON data, to the trace of the rollout in progress.
+
+    They are stored with it, even if it then crashes, and come back as `Rollout.trace`.
+    """
+    if meter := current_meter.get():
+        meter.trace(steps)
 
 
 def time_left() -> float | None:
@@ -85,9 +100,9 @@ def call_model(
         if not inspect.isawaitable(reply):
             return reply
         meter = current_meter.get()
-        return meter.wait_for(reply) if meter else asyncio.run(awaited(reply))
+        return meter.wait_for(reply) if meter else wait_for(reply)
 
-    if trait(model, "metered"):
+    if declared(model, IsMetered):
         return answer_of(send())
     return answer_of(paid_request(send, request=prompt, at_most=Usage()))
 
@@ -96,7 +111,7 @@ def start_request(model: Any, prompt: str | Sequence[Message], temperature: floa
     if isinstance(prompt, str) and temperature is None:
         return model(prompt)
     turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
-    if callable(getattr(model, "chat", None)):
+    if supports(model, SupportsChat) and callable(model.chat):
         return model.chat(turns, temperature=temperature)
     if len(turns) == 1:
         return model(turns[0]["content"])
@@ -118,12 +133,3 @@ def strip_reasoning(reply: str) -> str:
     if match and not match[2]:
         raise UnusableReply("cut-off", "the reply ended inside its reasoning")
     return reply[match.end() :] if match else reply
-
-
-def trait(function: Any, name: str, default: Any = None) -> Any:
-    """An attribute of a callable, or of the object that it is a method of."""
-    return getattr(function, name, getattr(getattr(function, "__self__", None), name, default))
-
-
-async def awaited(awaitable: Any) -> Any:
-    return await awaitable

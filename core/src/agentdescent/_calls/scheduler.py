@@ -51,9 +51,18 @@ class Future(Generic[T]):
         else:
             self._waiters.append(callback)
 
-    def then(self, convert: Callable[[T], U]) -> Future[U]:
+    def then(
+        self, convert: Callable[[T], U], recover: Callable[[Unmeasured], U] | None = None
+    ) -> Future[U]:
+        """A future of the converted result, or of what `recover` makes of an unmeasured one."""
         converted: Future[U] = Future(self._scheduler)
-        self.when_done(lambda: converted.settle_by(lambda: convert(self.result())))
+
+        def produce() -> U:
+            if recover and isinstance(self.error, Unmeasured):
+                return recover(self.error)
+            return convert(self.result())
+
+        self.when_done(lambda: converted.settle_by(produce))
         return converted
 
     def settle_by(self, produce: Callable[[], T]) -> None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import random
+from typing import Any
 
 from agentdescent._contracts.errors import (
     AgentDescentError,
     BackendError,
     TransientError,
+    Unmeasured,
     UnusableReply,
 )
 
@@ -16,20 +17,23 @@ CRASH = "exception"
 
 # By name, since core imports no HTTP client: these cover openai, anthropic, httpx and requests.
 _TRANSPORT = {"APIConnectionError", "ConnectionError", "Timeout", "TimeoutError", "TransportError"}
-_FIRST_WAIT, _LONGEST_WAIT = 0.25, 60.0
-_jitter = random.Random()
+_GATEWAY_TIMEOUTS = (504, 524)
+
+
+class BadReply(Exception):
+    """A blank reply, or a scorer's that cannot be used. Neither is the artifact's doing."""
 
 
 def classify(error: BaseException) -> BaseException:
-    """The error as a `TransientError`, an `UnusableReply`, or one that ends the run."""
+    """The error as one of ours, which says whether to retry, go on without, score 0 or stop."""
     if isinstance(error, AgentDescentError) or not isinstance(error, Exception):
         return error
-    text = f"{type(error).__name__}: {error}"
-    response = getattr(error, "response", None)
-    status = getattr(error, "status_code", getattr(response, "status_code", None))
+    text, status = f"{type(error).__name__}: {error}", _status(error)
     known: BaseException
     if status in (401, 402, 403, 404) or getattr(error, "code", None) == "insufficient_quota":
         known = BackendError(text)
+    elif status in (400, 413, 422):
+        known = Unmeasured(text)
     elif isinstance(status, int) and (status in (408, 409, 429) or status >= 500):
         known = TransientError(text, rate_limited=status == 429)
     elif any(kind.__name__ in _TRANSPORT for kind in type(error).__mro__):
@@ -40,9 +44,15 @@ def classify(error: BaseException) -> BaseException:
     return known
 
 
-def backoff(error: TransientError, failures: int) -> float:
-    """Seconds to wait: what the server asked for, or doubling with jitter."""
-    if error.retry_after is not None:
-        return max(0.0, error.retry_after) * _jitter.uniform(1, 1.1)
-    longest = min(_LONGEST_WAIT, _FIRST_WAIT * 2.0 ** min(failures - 1, 20))
-    return longest * _jitter.uniform(0.5, 1)
+def may_be_billed(error: BaseException) -> bool:
+    """Whether a call that ended in this classified error may have done its work first."""
+    if isinstance(error, TransientError):
+        status = _status(error.__cause__)
+        return not error.rate_limited and (status is None or status in _GATEWAY_TIMEOUTS)
+    return not isinstance(error, BackendError | Unmeasured)
+
+
+def _status(error: BaseException | None) -> Any:
+    """The HTTP status, from where the usual clients' errors keep it."""
+    response = getattr(error, "response", None)
+    return getattr(error, "status_code", getattr(response, "status_code", None))

@@ -21,7 +21,7 @@ _NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
 @frozen
-class Standing:
+class Best:
     """What a run would have to show if it were killed now."""
 
     artifact: Artifact
@@ -30,54 +30,60 @@ class Standing:
     explanation: Sequence[EditEvidence] = ()
 
 
-class Chronicle:
-    """Holds the first `keep` stored records, or all, and then those added.
+class History:
+    """Holds the first `keep` stored records, and then those added.
 
     A replay adds records that are stored already, so the first `save` replaces the stored ones.
     """
 
-    def __init__(self, database: Database, keep: int | None = None) -> None:
+    def __init__(self, database: Database, keep: int = 0) -> None:
         self.versions: list[Version] = []
-        self.decisions: list[Decision] = []
         self.rounds: list[RoundInfo] = []
         self.outcomes: Counter[str] = Counter()
         self.records: list[Record] = []
         self._database = database
         self._saved = 0
-        self._saved_standing: Standing | None = None
-        self.extend(_KINDS[kind](**data) for kind, data in islice(database.read("records"), keep))
+        self._saved_best: Best | None = None
+        for entry in islice(database.read("records"), keep):
+            self.add(self.record_of(entry))
+
+    @staticmethod
+    def record_of(entry: Sequence[Any]) -> Record:
+        kind, fields = entry
+        return _KINDS[kind](**fields)
 
     def add(self, record: Record) -> None:
         self.records.append(record)
         if isinstance(record, Version):
             self.versions.append(record)
         elif isinstance(record, Decision):
-            self.decisions.append(record)
             self.outcomes[record.category] += 1
         else:
             self.rounds.append(record)
 
-    def extend(self, records: Iterable[Record]) -> None:
-        for record in records:
-            self.add(record)
-
-    def save(self, standing: Standing) -> None:
+    def save(self, best: Best) -> None:
         new = [[_NAMES[type(r)], asdict(r, recurse=False)] for r in self.records[self._saved :]]
         with self._database.transaction():
             if not self._saved:
                 self._database.clear("records")
             self._database.append("records", new)
-            if standing != self._saved_standing:
-                best = {
-                    "state": dict(standing.artifact.state),
-                    "rendered": standing.artifact.render(),
-                    "seed_reward": standing.seed_reward,
-                    "final_reward": standing.reward,
-                    "explanation": unstructure(standing.explanation),
+            if best != self._saved_best:
+                fields = {
+                    "state": dict(best.artifact.state),
+                    "rendered": best.artifact.render(),
+                    "seed_reward": best.seed_reward,
+                    "final_reward": best.reward,
+                    "explanation": unstructure(best.explanation),
                 }
-                self._database.put("best", best)
-        self._saved, self._saved_standing = len(self.records), standing
+                self._database.put("best", fields)
+        self._saved, self._saved_best = len(self.records), best
 
-    def result_fields(self) -> dict[str, Any]:
-        log = [version for version in reversed(self.versions) if version.branch == "dev"]
-        return {"history": list(self.rounds), "decisions": list(self.decisions), "ledger_log": log}
+
+def result_fields(records: Iterable[Record]) -> dict[str, Any]:
+    """The fields of an `EvolutionResult` that its history fills."""
+    listed = list(records)
+    return {
+        "history": [r for r in listed if isinstance(r, RoundInfo)],
+        "decisions": [r for r in listed if isinstance(r, Decision)],
+        "ledger_log": [r for r in reversed(listed) if isinstance(r, Version) and r.branch == "dev"],
+    }

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from agentdescent._abilities.lookup import declared, supports
+from agentdescent._abilities.optimizers import HasSeats, SupportsWork
+from agentdescent._abilities.policies import HasExtraRollouts
+from agentdescent._calls.metering import call_model
 from agentdescent._contracts.decisions import AggregatorConfig
 from agentdescent._contracts.errors import ContractError
 from agentdescent._contracts.seats import AggregatorProtocol, install_policy
-from agentdescent._door.metering import call_model
 from agentdescent._engine.settings import Settings
 from agentdescent._pipeline.aggregator import Aggregator
 from agentdescent._pipeline.audit import Audit
@@ -19,7 +22,7 @@ from agentdescent._store.ledger import Ledger
 
 
 class _CountedModel:
-    """The run's reflector as a policy gets it: each call goes through the door."""
+    """The run's reflector as a policy gets it: each call goes through the broker."""
 
     metered = True
 
@@ -30,9 +33,11 @@ class _CountedModel:
         return call_model(self._model, prompt)
 
 
-class Seating:
+class RunPolicies:
     def __init__(self, settings: Settings) -> None:
         choices = choices_of(settings.policies or Policies(), settings.aggregator_factory)
+        self.chosen = dict(choices)
+        """The seats that the user filled."""
         if "aggregator" not in choices:
             host = "population" if "selection" in choices else "pipeline"
             choices["aggregator"] = choose("aggregator", host)
@@ -44,26 +49,26 @@ class Seating:
             choices[field] = choices[field] if field in choices else choose(seat_of(field), name)
         self._choices = choices
         self._model = settings.reflector and _CountedModel(settings.reflector)
-        self.policies = self._build_policies()
+        self.built = self._build_policies()
 
     @property
     def extra_rollouts(self) -> int:
-        return getattr(self.policies.get("acceptance"), "extra_rollouts", 0)
+        return int(declared(self.built.get("acceptance"), HasExtraRollouts, 0))
 
     def describe(self) -> dict[str, Any]:
-        unused = {"staleness", "task_sampler"} if hasattr(self.factory, "work") else set()
-        unused -= set(getattr(self.factory, "seats", ()))
+        unused = {"staleness", "task_sampler"} if supports(self.factory, SupportsWork) else set()
+        unused -= set(declared(self.factory, HasSeats, ()))
         return {
             name: describe(c) for name, c in sorted(self._choices.items()) if name not in unused
         }
 
-    def reseat(self) -> None:
+    def rebuild(self) -> None:
         """Build the named policies afresh, for a search that starts over."""
-        self.policies = self._build_policies()
+        self.built = self._build_policies()
 
     def aggregator(self, ledger: Ledger, verifier: Verifier, config: AggregatorConfig) -> Any:
-        choice, policies = self._choices["aggregator"], self.policies
-        seats = {*getattr(self.factory, "seats", ()), "selection"} - {"staleness"}
+        choice, policies = self._choices["aggregator"], self.built
+        seats = {*declared(self.factory, HasSeats, ()), "selection"} - {"staleness"}
         keywords = {name: policy for name, policy in policies.items() if name in seats}
         for name in ("staleness", "task_sampler"):
             install_policy(policies[name], verifier, config)

@@ -1,7 +1,7 @@
 """How much more work the budgets will cover.
 
-It reads the tape alone, so a replay sees the same forecasts as the run that it repeats. The hard
-limits are the `Account`'s.
+It learns from the replay log alone, so a replay sees the same forecasts as the run that it repeats.
+The hard limits are the `Budget`'s.
 """
 
 from __future__ import annotations
@@ -19,7 +19,10 @@ _CAUTION = (1.0, 1.1, 1.1, 1.25)
 class Forecast:
     def __init__(self, calls_per_rollout: float, retries: int) -> None:
         self.kept = 0
-        """Rollouts set aside for after the search."""
+        """Rollouts set aside for after the search: the test's, and the last gate's own tasks."""
+        self.reserved = 0
+        """Rollouts that the optimizer has set aside for its `finalize()`."""
+        self._released: int | None = None
         self.timed = False
         self._declared = calls_per_rollout
         self._retries = retries
@@ -37,6 +40,29 @@ class Forecast:
     def calls(self) -> int:
         return int(self._spent[0])
 
+    @property
+    def rollouts_left(self) -> float:
+        """Those that the search may still start."""
+        aside = self.kept - (self._released or 0) + self.with_room(self.reserved)
+        return self._left()[0] - aside
+
+    @property
+    def tightest(self) -> str:
+        return self._left()[1]
+
+    def begin_last_gate(self, extra_rollouts: int) -> None:
+        """Release what was kept for a gate's own tasks."""
+        self._released = extra_rollouts
+
+    def borrowable(self, lost_calls: int) -> float:
+        """The test's rollouts that the last gate may take, in place of what failures have cost.
+
+        A result with a shorter test is worth more than a whole test of the seed.
+        """
+        if self._released is None:
+            return 0
+        return min(self.kept - self._released, lost_calls / self.calls_per_rollout)
+
     def reset(self, limits: Mapping[str, Any], spent: list[float], kept: int) -> None:
         self._limits = [(i, limits[name]) for i, name in enumerate(_BUDGETS) if limits[name]]
         self._spent, self.kept, self._warm = list(spent), kept, False
@@ -46,20 +72,23 @@ class Forecast:
         """Leave it to the hard limits, for work that is worth having in part."""
         self._limits = []
 
-    def observe(self, paid: list[float], clock: float, is_rollout: bool) -> None:
-        """Take in one job's calls, tokens and cost, and the time when it was heard."""
+    def observe(self, paid: list[float], clock: float, is_rollout: bool, typical: bool) -> None:
+        """Take in one job's calls, tokens and cost, and the time when it was heard.
+
+        A job that met an outage is not `typical`, and says nothing of what the next will cost.
+        """
         spent = self._spent
         for index, amount in enumerate(paid):
             spent[index] += amount
-            if is_rollout:
+            if is_rollout and typical:
                 self._average(index, amount)
         if self.timed:
             # The first job of a process also waits for imports, connections and model loading.
-            if self._warm and paid:
+            if self._warm and paid and typical:
                 self._average(3, clock - spent[3])
             spent[3], self._warm = clock, self._warm or bool(paid)
 
-    def left(self) -> tuple[float, str]:
+    def _left(self) -> tuple[float, str]:
         """Rollouts that the tightest budget still covers, and that budget's name."""
         least, name = math.inf, ""
         for index, limit in self._limits:

@@ -1,0 +1,1 @@
+"""The one way to a paid call: cache, budget, retries, concurrency and replay."""

@@ -1,1 +1,0 @@
-"""The one door for paid work: cache, budget, retries, concurrency and journal."""

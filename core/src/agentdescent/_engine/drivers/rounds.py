@@ -1,0 +1,52 @@
+"""The driver in rounds: each worker takes a turn, and then the aggregator steps."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from agentdescent._abilities.lookup import declared
+from agentdescent._abilities.optimizers import HasWorkers
+from agentdescent._calls.broker import Broker
+from agentdescent._contracts.edits import EvidenceCard
+from agentdescent._contracts.errors import SearchEnded, Unmeasured
+from agentdescent._engine.run import EngineRun
+from agentdescent._engine.workers import Workers
+
+
+class _NothingAhead:
+    in_hand = 0
+
+    def warm_up(self) -> None:
+        pass
+
+
+class Rounds(_NothingAhead):
+    """The engine's workers take one turn each, and all wait for the last."""
+
+    def __init__(self, run: EngineRun, workers: Workers) -> None:
+        self._run, self._workers = run, workers
+
+    def advance(self) -> list[EvidenceCard]:
+        head, workers = self._run.head(), self._workers
+        turns = self._run.gather(workers.work(group, head) for group in range(workers.groups))
+        return [card for cards in turns.result() for card in cards]
+
+
+class Turns(_NothingAhead):
+    """An optimizer's own workers take one turn each, and all wait for the last."""
+
+    def __init__(self, broker: Broker, optimizer: Any, n_workers: int) -> None:
+        self._broker, self._optimizer, self._n_workers = broker, optimizer, n_workers
+
+    @property
+    def _workers(self) -> int:
+        return int(declared(self._optimizer, HasWorkers, self._n_workers))
+
+    def advance(self) -> list[EvidenceCard]:
+        self._broker.scheduler.gather(map(self._turn, range(self._workers))).result()
+        return []
+
+    async def _turn(self, worker: int) -> None:
+        with suppress(SearchEnded, Unmeasured):  # the broker has noted either
+            await self._optimizer.work(worker)

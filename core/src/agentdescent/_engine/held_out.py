@@ -1,0 +1,166 @@
+"""Scores artifacts on the held-out tasks, and decides what to do when some cannot be measured."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Collection, Sequence
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+from agentdescent._calls.failures import CRASH
+from agentdescent._calls.scheduler import Future
+from agentdescent._calls.streaks import Failure
+from agentdescent._contracts.artifact import Artifact
+from agentdescent._contracts.errors import ContractError, Unmeasured
+from agentdescent._contracts.tasks import Task
+from agentdescent._engine.runtime import Runtime
+from agentdescent._engine.setup import Setup
+from agentdescent._pipeline.verifier import Verifier
+
+_SHARE_THAT_MAY_BE_MISSING = 0.1
+
+
+class HeldOut(Verifier):
+    """The run's verifier. A failure never becomes a score here; it has one of four outcomes.
+
+    - A task that cannot be measured under the seed is left out of the run.
+    - A few that the service rejects under a candidate count as unchanged from the seed.
+    - Otherwise the candidate is unmeasured, and its gate refuses it.
+    - If a task keeps gates from deciding, the run stops, so that the same call can complete it.
+      Should that task fail again then, it too counts as unchanged.
+    """
+
+    def __init__(self, setup: Setup, runtime: Runtime) -> None:
+        self._settings, self._seed, self._runtime = setup.settings, setup.seed, runtime
+        self._rollouts, self._broker = runtime.rollouts, runtime.broker
+        self._lock = threading.RLock()
+        self._seed_rewards: dict[str, float] = {}
+        self._unchanged: dict[str, set[str]] = {}
+        """For each artifact, the tasks on which it counts as the seed does."""
+        self._blocking: dict[str, Failure] = {}
+        self._use(setup.splits.held_out)
+
+    def rewards(self, artifact: Artifact, tasks: Sequence[Task]) -> Future[list[float]]:
+        if unchanged := self._unchanged.get(artifact.fingerprint):
+            wanted = [task for task in tasks if self._runtime.tasks.digest(task) not in unchanged]
+            recover = partial(self._recover, artifact, tasks)
+            rewards = self._rollouts.rewards(artifact, wanted, recover)
+            return rewards.then(lambda _: self._filled(artifact, tasks))
+        return self._rollouts.rewards(artifact, tasks, partial(self._recover, artifact, tasks))
+
+    def scores(self, artifact: Any) -> list[float]:
+        return self._wait_for(artifact, self.held_out)
+
+    def score_seed(self) -> float:
+        """Score the seed, and settle which tasks are held out. Too many failures stop the run."""
+        seed, tasks = self._seed, self.held_out
+        self._rollouts.rewards(seed, tasks, recover=lambda _: []).result()
+        rollouts = [rollout for task in tasks if (rollout := self._rollouts.known(seed, task))]
+        failures = self._failures(seed, tasks)
+        if len(failures) > len(rollouts):
+            self._stop("the seed cannot be scored", failures.values(), blame=False)
+        if all(rollout.problem == CRASH for rollout in rollouts):
+            keys = [self._rollouts.key(seed, task) for task in tasks]
+            self._broker.stop_for_outage(f"no task could be run. {rollouts[0].feedback}", 0, keys)
+        self._runtime.status.check()
+        for failure in failures.values():
+            self._runtime.diagnostics.warn(f"a held-out task was left out: {failure.cause}")
+        if failures:
+            self._use([rollout.task for rollout in rollouts])
+        self._seed_rewards = {self._runtime.tasks.digest(r.task): r.reward for r in rollouts}
+        return fmean(self._seed_rewards.values())
+
+    def stop_if_blocked(self) -> None:
+        """At the end of a search, stop a stored run whose last gates could not decide."""
+        answered = self._broker.failures.answered_at
+        blocking = [f for task, f in self._blocking.items() if answered.get(task, -1) < f.position]
+        if blocking and self._settings.run_dir is not None:
+            self._stop("the last gate could not decide", blocking)
+        elif blocking:
+            self._runtime.diagnostics.warn(f"the last gate could not decide: {blocking[0].cause}")
+
+    def stop_for_last_gate(self, since: int, error: Unmeasured) -> None:
+        """Stop the run because its result is unmeasured, unless the same has happened before."""
+        failures = [f for f in self._broker.failures.by_key.values() if f.position >= since]
+        few = len(failures) <= self._most_missing
+        if all(self._was_blamed(f) and (few or f.rejected) for f in failures):
+            self._runtime.diagnostics.warn(
+                f"the result could not be measured, and was left: {error}"
+            )
+        else:
+            self._stop("the last gate could not decide", failures)
+
+    @property
+    def _most_missing(self) -> float:
+        return max(1, _SHARE_THAT_MAY_BE_MISSING * len(self.held_out))
+
+    def _use(self, tasks: Sequence[Task]) -> None:
+        settings = self._settings
+        super().__init__(
+            lambda artifact, tasks: fmean(self._wait_for(artifact, list(tasks)) or [0.0]),
+            tasks,
+            cheap_eval_tasks=settings.cheap_eval_tasks,
+            oracle_budget=settings.oracle_budget,
+            seed=settings.seed,
+            strategy=self._seed.strategy,
+        )
+
+    def _wait_for(self, artifact: Any, tasks: Sequence[Task]) -> list[float]:
+        if not isinstance(artifact, Artifact):
+            raise ContractError(f"a run scores only the ledger's artifacts, not {artifact!r}")
+        with self._lock:  # an aggregator may evaluate from threads of its own
+            return self.rewards(artifact, tasks).result()
+
+    def _failures(self, artifact: Artifact, tasks: Sequence[Task]) -> dict[str, Failure]:
+        found = (self._broker.failures.by_key.get(self._rollouts.key(artifact, t)) for t in tasks)
+        return {failure.task: failure for failure in found if failure and failure.task}
+
+    def _recover(self, artifact: Artifact, tasks: Sequence[Task], error: Unmeasured) -> list[float]:
+        unchanged = self._unchanged.get(artifact.fingerprint, set())
+        failures = {t: f for t, f in self._failures(artifact, tasks).items() if t not in unchanged}
+        if not failures.keys() <= self._seed_rewards.keys():  # they are not all held out
+            raise error
+        tolerable = all(f.rejected or self._was_blamed(f) for f in failures.values())
+        if tolerable and len(failures) + len(unchanged) <= self._most_missing:
+            self._unchanged[artifact.fingerprint] = unchanged | failures.keys()
+            for task in failures:
+                name = self._runtime.tasks.by_digest[task].id
+                self._runtime.diagnostics.warn(
+                    f"held-out task {name!r} could not be measured under some candidates, "
+                    "and was counted there as unchanged from the seed"
+                )
+            return self._filled(artifact, tasks)
+        self._note_blocking([failure for failure in failures.values() if not failure.rejected])
+        raise error
+
+    def _filled(self, artifact: Artifact, tasks: Sequence[Task]) -> list[float]:
+        return [
+            rollout.reward
+            if (rollout := self._rollouts.known(artifact, task))
+            else self._seed_rewards[self._runtime.tasks.digest(task)]
+            for task in tasks
+        ]
+
+    def _note_blocking(self, failures: Sequence[Failure]) -> None:
+        again = []
+        for failure in failures:
+            task = str(failure.task)
+            earlier = self._blocking.get(task)
+            if not earlier or self._broker.failures.answered_at.get(task, -1) > earlier.position:
+                self._blocking[task] = failure
+            elif earlier is not failure:
+                again.append(earlier)
+        # No gate can decide while this lasts, so further work would be wasted.
+        if again and self._settings.run_dir is not None:
+            self._stop("the gate cannot decide", again)
+            self._runtime.status.check()
+
+    def _was_blamed(self, failure: Failure) -> bool:
+        since = self._runtime.journal.blamed.get(str(failure.task))
+        return since is not None and since <= failure.position
+
+    def _stop(self, what: str, failures: Collection[Failure], blame: bool = True) -> None:
+        first = min(failures, key=lambda failure: failure.position)
+        tasks = [str(failure.task) for failure in failures] if blame else []
+        self._broker.stop_for_outage(f"{what}: {first.cause}", first.position, tasks=tasks)

@@ -1,0 +1,217 @@
+"""Runs artifacts on tasks: the job that makes a rollout, and the cache's view of rollouts."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from agentdescent._calls.broker import Broker
+from agentdescent._calls.failures import CRASH, BadReply
+from agentdescent._calls.job import Callee, Caller, Job
+from agentdescent._calls.metering import strip_reasoning
+from agentdescent._calls.scheduler import Future
+from agentdescent._contracts.artifact import Artifact
+from agentdescent._contracts.encoding import is_json, plain
+from agentdescent._contracts.errors import ContractError, Unmeasured, UnusableReply
+from agentdescent._contracts.tasks import Rollout, Score, Task
+from agentdescent._engine.solver import Solver
+from agentdescent._engine.tasks import TaskIndex
+from agentdescent._store.evidence import rollout_of
+from agentdescent._store.journal import Journal
+from agentdescent._store.records import RolloutRecord, ScorerRecord, rollout_key
+
+
+class RolloutJob(Job):
+    """Calls the solver and then the scorer. A later attempt does not ask for the output again."""
+
+    _output: Any = None
+    _stored_output: Any = None
+    _trace: Sequence[Any] = ()
+    _saved = False
+
+    def __init__(
+        self,
+        start: RolloutRecord,
+        key: str,
+        solver: Callee,
+        scorer: Callee,
+        arguments: tuple[str, Task],
+    ) -> None:
+        super().__init__(key, solver)
+        self.artifact, self.task = start.artifact, start.task
+        self._start, self._scorer, self._arguments = start, scorer, arguments
+
+    @property
+    def needs_callee(self) -> bool:
+        return self._output is None
+
+    @property
+    def label(self) -> str:
+        return f"task {self._arguments[1].id!r}"
+
+    async def run(self, attempt: Caller) -> RolloutRecord:
+        if self._output is None:
+            try:
+                self._keep(await attempt.invoke(self.callee, *self._arguments), attempt)
+            except UnusableReply as problem:
+                self._trace = attempt.trace
+                return self._record(attempt, problem=("solver", problem.cause, problem.detail))
+        else:
+            attempt.trace += self._trace
+            self._trace = attempt.trace
+        if not self._start.scorer:
+            return self._record(attempt)
+        try:
+            score = await attempt.invoke(self._scorer, self._arguments[1], self._output)
+        except UnusableReply as problem:
+            if problem.cause != CRASH:
+                raise BadReply(str(problem)) from problem
+            raise ContractError(f"reward raised {problem.detail} on {self.label}") from problem
+        if not isinstance(score, Score):
+            return self._record(attempt, self._checked(score))
+        metrics = self._metrics(score.metrics) if score.metrics else None
+        return self._record(attempt, self._checked(score.value), str(score.feedback or ""), metrics)
+
+    def resume(self, journal: Journal) -> None:
+        super().resume(journal)
+        if (earlier := journal.unfinished.get(self.key)) and earlier.output is not None:
+            self._output = self._stored_output = earlier.output
+            self._trace, self._saved = earlier.trace, True
+
+    def save_progress(self, journal: Journal, unmeasured: str = "") -> None:
+        # An output that JSON would change is not kept, since the scorer must see the real thing.
+        output = self._output if self._start.scorer and is_json(self._output) else None
+        if unmeasured or (output is not None and not self._saved):
+            self._saved = output is not None
+            record = self._start._replace(output=output, usage=self.usage, trace=[*self._trace])
+            journal.save("rollout", record._replace(unmeasured=unmeasured))
+
+    def _keep(self, output: Any, attempt: Caller) -> None:
+        if output is None:
+            raise UnusableReply("empty", "the solver returned None")
+        if isinstance(output, str):
+            output = strip_reasoning(output)
+        try:
+            self._stored_output = plain(output)
+        except RecursionError:
+            raise ContractError(
+                f"the output for {self.label} contains itself, or nests too deeply to be stored"
+            ) from None
+        self._output, self._trace = output, attempt.trace
+
+    def _record(
+        self,
+        attempt: Caller,
+        reward: float | None = None,
+        feedback: str = "",
+        metrics: dict[str, float] | None = None,
+        problem: Sequence[str] = (),
+    ) -> RolloutRecord:
+        start = self._start
+        return RolloutRecord(
+            start.artifact,
+            start.task,
+            start.sample,
+            start.scorer,
+            self._stored_output,
+            reward,
+            feedback,
+            self.usage,
+            attempt.seconds,
+            problem,
+            metrics,
+            self._trace or (),
+        )
+
+    def _checked(self, value: Any) -> float:
+        if not _is_number(value) or not 0 <= value <= 1:
+            raise ContractError(f"reward gave {value!r} for {self.label}, not a number in [0, 1]")
+        return float(value)
+
+    def _metrics(self, metrics: Any) -> dict[str, float]:
+        if not isinstance(metrics, Mapping) or not all(map(_is_number, metrics.values())):
+            raise ContractError(
+                f"metrics must be named numbers, unlike {metrics!r} for {self.label}"
+            )
+        return {str(name): float(value) for name, value in metrics.items()}
+
+
+def _is_number(value: Any) -> bool:
+    is_real = type(value) is float or isinstance(value, numbers.Real | np.bool_)
+    return is_real and math.isfinite(value)
+
+
+class Rollouts:
+    """What is asked for here is stored as it is asked: the artifact, and any task that is new."""
+
+    def __init__(
+        self,
+        broker: Broker,
+        journal: Journal,
+        tasks: TaskIndex,
+        solver: Solver,
+        executor: Executor | None,
+    ) -> None:
+        self._broker, self._journal, self._tasks = broker, journal, tasks
+        self._solver = Callee.of("solver", solver.run, executor)
+        self._scorer = Callee.of("judge", solver.reward)
+        self._scorer_name, identity = solver.scorer_identity()
+        if self._scorer_name not in journal.scorers:
+            journal.save("scorer", ScorerRecord(self._scorer_name, identity))
+
+    def key(self, artifact: Artifact, task: Task, sample: int = 0) -> str:
+        return rollout_key(artifact.fingerprint, self._tasks.digest(task), sample)
+
+    def run(
+        self, artifact: Artifact, tasks: Sequence[Task], sample: int = 0
+    ) -> Future[list[Rollout]]:
+        tasks = list(tasks)
+        records = self._fetch(artifact, tasks, sample, self._scorer_name)
+        return records.then(lambda found: list(map(rollout_of, tasks, found)))
+
+    def rewards(
+        self,
+        artifact: Artifact,
+        tasks: Sequence[Task],
+        recover: Callable[[Unmeasured], list[float]] | None = None,
+    ) -> Future[list[float]]:
+        """Scores for a gate, which are of use only all together."""
+        records = self._fetch(artifact, tasks, 0, self._scorer_name, whole=len(tasks) > 1)
+        return records.then(lambda found: [record.reward or 0.0 for record in found], recover)
+
+    def outputs(self, artifact: Artifact, tasks: Sequence[Task], sample: int) -> Future[list[Any]]:
+        records = self._fetch(artifact, tasks, sample, scorer="")
+        return records.then(lambda found: [record.output for record in found])
+
+    def known(self, artifact: Artifact, task: Task, sample: int = 0) -> Rollout | None:
+        record: Any = self._broker.known.get(self.key(artifact, task, sample))
+        return rollout_of(task, record) if record else None
+
+    def begun(self, artifact: Artifact, task: Task) -> bool:
+        return self._broker.has(self.key(artifact, task))
+
+    def _fetch(
+        self,
+        artifact: Artifact,
+        tasks: Sequence[Task],
+        sample: int,
+        scorer: str,
+        whole: bool = False,
+    ) -> Future[list[Any]]:
+        fingerprint, digests = artifact.fingerprint, [*map(self._tasks.digest, tasks)]
+        keys = [rollout_key(fingerprint, digest, sample, bool(scorer)) for digest in digests]
+
+        def job_for(index: int) -> Job:
+            self._journal.artifacts.store(artifact)
+            if digests[index] not in self._journal.tasks:
+                self._tasks.store(self._journal, tasks[index])
+            start = RolloutRecord(fingerprint, digests[index], sample, scorer)
+            arguments = (artifact.render(), tasks[index])
+            return RolloutJob(start, keys[index], self._solver, self._scorer, arguments)
+
+        return self._broker.fetch(keys, job_for, whole)

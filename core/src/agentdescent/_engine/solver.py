@@ -1,0 +1,66 @@
+"""How an artifact is run and scored, checked before the first call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from typing import Any
+
+from attrs import frozen
+
+from agentdescent._abilities.callables import HasCallsPerRollout, IsMetered, IsPriced, SupportsCheck
+from agentdescent._abilities.lookup import declared, supports
+from agentdescent._abilities.strategies import WrapsSolver
+from agentdescent._calls.forecast import Forecast
+from agentdescent._calls.job import Callee
+from agentdescent._contracts.encoding import content_digest
+from agentdescent._contracts.errors import ConfigError
+from agentdescent._contracts.tasks import Task
+from agentdescent._engine.settings import Settings
+from agentdescent._plugins.describe import arguments_of, identity_of
+from agentdescent._plugins.resolve import Choice, choose
+
+
+@frozen
+class Solver:
+    run: Callable[..., Any]
+    reward: Callable[..., Any]
+    executor: Any
+
+    @classmethod
+    def of(cls, reward: Any, settings: Settings, strategy: Any) -> Solver:
+        if (settings.agent is None) == (settings.run is None):
+            raise ConfigError("give one of run= and agent=, to solve a task under an artifact")
+        if not callable(reward):
+            raise ConfigError(f"reward must be callable as reward(task, output), not {reward!r}")
+        run = settings.run or settings.agent.solve
+        if supports(strategy, WrapsSolver):
+            run = strategy.solver(run)
+        executor = choose("executor", settings.executor)
+        if executor is not None and not isinstance(executor, Choice | Executor):
+            raise ConfigError(f"executor must be a name or an Executor, not {executor!r}")
+        if executor is not None and declared(run, IsMetered):
+            raise ConfigError("a model's requests would escape the budget; remove executor=")
+        if executor is not None and Callee.of("solver", run).is_async:
+            raise ConfigError("an executor cannot run an async solver; remove executor=")
+        roles = {"solver": run, "scorer": reward, "reflector": settings.reflector}
+        for role, function in roles.items():
+            if settings.max_cost and declared(function, IsPriced) is False:
+                raise ConfigError(f"max_cost needs prices, and the {role}'s model has none")
+        return cls(run, reward, executor)
+
+    def forecast(self, settings: Settings) -> Forecast:
+        solving = declared(self.run, HasCallsPerRollout, 1)
+        return Forecast(solving + declared(self.reward, HasCallsPerRollout, 0), settings.retries)
+
+    def scorer_identity(self) -> tuple[str, Any]:
+        """The short name under which scores are stored, and what it stands for."""
+        identity = [identity_of(self.reward), arguments_of(self.reward)]
+        return content_digest(identity)[:8], identity
+
+
+def check_each(user: Any, tasks: Iterable[Task]) -> None:
+    """Let a scorer or a strategy refuse a task that it cannot use."""
+    if check := declared(user, SupportsCheck):
+        for task in tasks:
+            check(task)

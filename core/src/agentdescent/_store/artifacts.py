@@ -1,0 +1,62 @@
+"""Stores the state of every artifact that was run, with each text once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from agentdescent._contracts.artifact import Artifact
+from agentdescent._store.records import ArtifactRecord, TextRecord
+
+
+class ArtifactTable:
+    def __init__(self, write: Callable[[Any], None]) -> None:
+        self.records: dict[str, ArtifactRecord] = {}
+        self._numbers: dict[tuple[str, str], int] = {}
+        self._texts: list[TextRecord] = []
+        self._write = write
+
+    def store(self, artifact: Artifact) -> None:
+        if artifact.fingerprint in self.records:
+            return
+        items = artifact.state.items()
+        numbers = [*map(self._numbers.get, items)]
+        if None in numbers:
+            for item in items:
+                if item not in self._numbers:
+                    self._add("text", TextRecord(*item))
+            numbers = [*map(self._numbers.get, items)]
+        parent = artifact.parent if artifact.parent in self.records else None
+        self._add("artifact", ArtifactRecord(artifact.fingerprint, parent, _ranges(numbers)))
+
+    def state(self, fingerprint: str) -> dict[str, str]:
+        return dict(self._texts[number] for number in _numbers(self.records[fingerprint].texts))
+
+    def load(self, record: TextRecord | ArtifactRecord) -> None:
+        if isinstance(record, TextRecord):
+            self._numbers[record] = len(self._texts)
+            self._texts.append(record)
+        else:
+            self.records[record.fingerprint] = record
+
+    def _add(self, kind: str, record: TextRecord | ArtifactRecord) -> None:
+        self._write((kind, record))
+        self.load(record)
+
+
+def _ranges(numbers: Iterable[Any]) -> str:
+    spans: list[str] = []
+    first = last = -2
+    for number in (*numbers, -2):
+        if number != last + 1:
+            if first >= 0:
+                spans.append(str(first) if first == last else f"{first}-{last}")
+            first = number
+        last = number
+    return ",".join(spans)
+
+
+def _numbers(ranges: str) -> Iterator[int]:
+    for span in filter(None, ranges.split(",")):
+        first, _, last = span.partition("-")
+        yield from range(int(first), int(last or first) + 1)

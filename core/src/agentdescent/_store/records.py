@@ -1,0 +1,135 @@
+"""The facts that a run stores. They mean the same under any code.
+
+They are named tuples because a run writes one for each call, and JSON encodes a tuple as it
+stands. A later format may add fields at the end, with defaults.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+UNSCORED = "-unscored"
+
+
+def rollout_key(artifact: str, task: str, sample: int, scored: bool = True) -> str:
+    return f"{artifact}{task}{sample or ''}{'' if scored else UNSCORED}"
+
+
+class TaskRecord(NamedTuple):
+    """`split` is empty for a task that an optimizer or a gate brought."""
+
+    digest: str
+    id: str
+    prompt: Any
+    meta: dict[str, Any]
+    expected: Any
+    split: str = ""
+    group: str = ""
+
+
+class TextRecord(NamedTuple):
+    """One key of a state with its value. Texts are numbered from 0, in the order stored."""
+
+    key: str
+    value: str
+
+
+class ArtifactRecord(NamedTuple):
+    """`texts` lists the state's texts by number, as in `0-3,7`, so each is stored only once."""
+
+    fingerprint: str
+    parent: str | None
+    texts: str
+
+
+class ScorerRecord(NamedTuple):
+    name: str
+    identity: Any
+
+
+class RolloutRecord(NamedTuple):
+    """One task run under one artifact.
+
+    `scorer` is empty if no score was asked for. `problem` is the role, cause and detail where the
+    solver gave no answer, which scores 0. A record with no problem and no reward is unfinished:
+    its output, if it has one, is scored later with no further call to the solver.
+    """
+
+    artifact: str
+    task: str
+    sample: int
+    scorer: str
+    output: Any = None
+    reward: float | None = None
+    feedback: str = ""
+    usage: Sequence[Any] = ()
+    seconds: float | None = None
+    problem: Sequence[str] = ()
+    metrics: dict[str, float] | None = None
+    trace: Sequence[Any] = ()
+    unmeasured: str = ""
+
+    @property
+    def key(self) -> str:
+        return rollout_key(self.artifact, self.task, self.sample, bool(self.scorer))
+
+    @property
+    def finished(self) -> bool:
+        if self.problem or self.reward is not None:
+            return True
+        return not self.scorer and self.output is not None
+
+
+class RequestRecord(NamedTuple):
+    """What a proposer, a reflector or a policy's model was shown.
+
+    `slot` says where in the run it was asked, in terms that leave out the prompt's wording.
+    """
+
+    key: str
+    slot: str
+    role: str
+    kind: str
+    artifact: str
+    tasks: Sequence[str]
+
+
+class ReplyRecord(NamedTuple):
+    """The answer to the request with the same key."""
+
+    key: str
+    value: Any = None
+    usage: Sequence[Any] = ()
+    seconds: float | None = None
+    problem: Sequence[str] = ()
+
+
+class EditRecord(NamedTuple):
+    """One edit that was made of the reply with the same key."""
+
+    key: str
+    ops: dict[str, Any]
+
+
+class PartRecord(NamedTuple):
+    """One answered request of a job that makes several, kept until the job has finished."""
+
+    key: str
+    request: str
+    value: Any
+
+
+Answer = RolloutRecord | ReplyRecord
+
+KINDS: dict[str, Any] = {
+    "task": TaskRecord,
+    "text": TextRecord,
+    "artifact": ArtifactRecord,
+    "scorer": ScorerRecord,
+    "rollout": RolloutRecord,
+    "request": RequestRecord,
+    "reply": ReplyRecord,
+    "edit": EditRecord,
+    "part": PartRecord,
+}
