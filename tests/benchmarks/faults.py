@@ -99,7 +99,7 @@ class Victim:
                 return Kill(False, 0, False)
             first, second = _logged(folder, "first"), _logged(folder, "second")
             with reading(folder / "run") as database:
-                stored = len(Journal(database).results)
+                stored = len(Journal(database).answers)
         replayed = result.warnings == self._unbroken.warnings
         if self._asynchronous:  # it depends on timing, so there is no unbroken run to compare with
             return Kill(replayed, len(first) + len(second) - stored, None)

@@ -13,6 +13,10 @@ class _Rule(Contract):
         breaches = list(self.breaches(graph))
         return ContractCheck(kept=not breaches, metadata={"breaches": breaches})
 
+    def typed_graph(self):
+        """The imports, with those that are there for type checkers alone."""
+        return grimp.build_graph(*self.session_options["root_packages"], cache_dir=None)
+
     def render_broken_contract(self, check):
         for breach in check.metadata["breaches"]:
             output.print_error(breach, bold=False)
@@ -32,21 +36,33 @@ class PublicImports(_Rule):
     """No package imports another's private modules, not even for type checkers."""
 
     def breaches(self, graph):
-        typed = grimp.build_graph(*self.session_options["root_packages"], cache_dir=None)
-        for importer, imported in _crossings(typed):
+        for importer, imported in _crossings(self.typed_graph()):
             if "._" in imported:
                 yield f"{importer} imports {imported}, which is private"
 
 
 class NoCycles(_Rule):
-    """No module leads back to itself, counting imports inside functions."""
+    """No module leads back to itself, counting imports inside functions and for types."""
 
     def breaches(self, graph):
+        graph = self.typed_graph()
         edges = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
         try:
             graphlib.TopologicalSorter(edges).prepare()
         except graphlib.CycleError as cycle:
             yield " -> ".join(reversed(cycle.args[1]))
+
+
+class ReExports(_Rule):
+    """Only core's public modules below the top name a plugin, and nothing imports those."""
+
+    def breaches(self, graph):
+        graph = self.typed_graph()
+        for module in {i for i, _ in _crossings(graph) if _package(i) == "agentdescent"}:
+            if module == "agentdescent" or "._" in module:
+                yield f"{module} names a plugin"
+            for importer in graph.find_modules_that_directly_import(module):
+                yield f"{importer} imports {module}, which names a plugin"
 
 
 def _crossings(graph):

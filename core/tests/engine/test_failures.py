@@ -84,7 +84,7 @@ def test_a_reflector_with_a_wrong_key_stops_the_run_too(asynchronous):
 
 def test_an_outage_keeps_the_best_so_far_and_the_run_goes_on_afterwards(tmp_path):
     down = TransientError("no route", retry_after=0)
-    given = options(run_dir=tmp_path, n_workers=1, retries=2)
+    given = options(run_dir=tmp_path, n_workers=1, retries=2, outage_wait=0)
     with pytest.raises(BackendError, match="no route") as failure:
         evolve(**given | {"run": Counted(quiz.solve, raising(down, lambda count: count > 45))})
     best = failure.value.result

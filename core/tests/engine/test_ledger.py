@@ -65,8 +65,8 @@ def test_a_killed_run_of_format_1_opens_and_goes_on(tmp_path):
 
 
 def test_a_newer_format_is_refused(ledger):
-    execute(ledger, "PRAGMA user_version = 2")
-    assert_refused_and_untouched(ledger, "format 2.*upgrade")
+    execute(ledger, "PRAGMA user_version = 3")
+    assert_refused_and_untouched(ledger, "format 3.*upgrade")
 
 
 def test_another_programs_database_is_refused(tmp_path):

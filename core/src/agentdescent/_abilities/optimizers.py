@@ -48,7 +48,8 @@ class SupportsPreview(Protocol):
     """An aggregator that can say what its next `step()` will want measured.
 
     The barrier-free driver then fills idle slots with those calls. A wrong preview wastes calls
-    and never changes a decision, and the driver stops asking after a few wrong ones.
+    and never changes a decision, and the driver stops asking after a few wrong ones. A subclass of
+    `Aggregator` that overrides `step` alone has `preview = None`, which turns it off.
     """
 
     def preview(self, head: Any, cards: Sequence[EvidenceCard]) -> MergePreview | None:

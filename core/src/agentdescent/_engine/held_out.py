@@ -147,10 +147,10 @@ class HeldOut(Verifier):
         for failure in failures:
             task = str(failure.task)
             earlier = self._blocking.get(task)
-            if not earlier or self._broker.failures.answered_at.get(task, -1) > earlier.position:
-                self._blocking[task] = failure
-            elif earlier is not failure:
-                again.append(earlier)
+            self._blocking[task] = failure
+            answered = self._broker.failures.answered_at.get(task, -1)
+            if earlier and answered < earlier.position < failure.position:
+                again.append(failure)
         # No gate can decide while this lasts, so further work would be wasted.
         if again and self._settings.run_dir is not None:
             self._stop("the gate cannot decide", again)

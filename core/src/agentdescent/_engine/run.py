@@ -13,7 +13,7 @@ from agentdescent._calls.scheduler import Future
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import AcceptDecision, EditEvidence, MergeReport
 from agentdescent._contracts.edits import Diff, EvidenceCard
-from agentdescent._contracts.errors import ProposalRefused, UnusableReply
+from agentdescent._contracts.errors import ProposalRefused, Unmeasured, UnusableReply
 from agentdescent._contracts.evidence import Evidence
 from agentdescent._contracts.results import Decision
 from agentdescent._contracts.run import Run
@@ -49,6 +49,7 @@ class EngineRun(Run):
         self.proposal_batch = settings.proposal_batch
         self.explanation: list[EditEvidence] = []
         self.requested_rollouts = 0
+        self.finalizing = False
         self.round_outcomes: Counter[str] = Counter()
         self._runtime, self._history = runtime, history
         self._broker, self._scheduler = runtime.broker, runtime.broker.scheduler
@@ -208,7 +209,13 @@ class EngineRun(Run):
             candidate.validate()
         except ProposalRefused as refusal:
             return AcceptDecision(False, refusal.cause, refusal.detail)
-        await self.gather([self.scores(base), self.scores(candidate)])
+        try:
+            await self.gather([self.scores(base), self.scores(candidate)])
+        except Unmeasured:
+            if not self.finalizing:
+                raise
+            # The whole result rests on this gate, so what failed is asked for once more.
+            await self.gather([self.scores(base), self.scores(candidate)])
         diff = base.diff(candidate)
         ctx = measure(self.ledger, self.verifier, base, candidate, cards, diff, BetaPosterior())
         return decide(gate, ctx)

@@ -84,6 +84,7 @@ class Search:
         if self.seed_reward is None:
             return
         held_out, status, began = self.run.verifier, self._runtime.status, self._broker.log.position
+        self.run.finalizing = True
         if supports(self.aggregator, SupportsAttach):
             self._runtime.forecast.begin_last_gate(self._setup.policies.extra_rollouts)
         try:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
+from agentdescent._abilities.artifacts import ValidatesItself
 from agentdescent._abilities.lookup import supports
 from agentdescent._abilities.policies import SupportsObserve
 from agentdescent._contracts.decisions import (
@@ -42,6 +43,11 @@ class Aggregator:
     """
 
     seats: ClassVar[frozenset[str]] = frozenset({"conflict", "fusion", "acceptance", "promotion"})
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if cls.step is not Aggregator.step and cls.preview is Aggregator.preview:
+            cls.preview = None  # type: ignore[assignment]  # it would describe the wrong step
 
     def __init__(
         self,
@@ -93,8 +99,6 @@ class Aggregator:
 
     def preview(self, head: Any, cards: Sequence[EvidenceCard]) -> MergePreview | None:
         """The union of the cards that are fresh enough, which is what the default policies gate."""
-        if type(self).step is not Aggregator.step:  # a subclass merges in a way of its own
-            return None
         actions = [(card, self._staleness(head, card)) for card in self._dedupe(head, cards)]
         diffs = [card.diff for card, action in actions if action != StaleAction.DISCARD]
         rechecked = [card for card, action in actions if action == StaleAction.REBASE]
@@ -204,7 +208,7 @@ class Aggregator:
 
 
 def _validated(candidate: Any) -> Any:
-    if hasattr(candidate, "validate"):
+    if supports(candidate, ValidatesItself):
         candidate.validate()
     return candidate
 

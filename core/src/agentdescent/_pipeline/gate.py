@@ -9,6 +9,8 @@ from typing import Any
 
 from attrs import evolve
 
+from agentdescent._abilities.artifacts import HasState
+from agentdescent._abilities.lookup import declared
 from agentdescent._contracts.decisions import AcceptDecision, Counts, MergeContext
 from agentdescent._contracts.edits import Diff, EvidenceCard
 from agentdescent._contracts.errors import (
@@ -85,6 +87,6 @@ def _counts(scores: Sequence[float]) -> Counts:
 
 
 def _distance(candidate: Any, stable: Any) -> float:
-    ours, theirs = getattr(candidate, "state", {}), getattr(stable, "state", {})
+    ours, theirs = declared(candidate, HasState, {}), declared(stable, HasState, {})
     keys = ours.keys() | theirs.keys()
     return sum(ours.get(key) != theirs.get(key) for key in keys) / max(1, len(keys))

@@ -9,6 +9,8 @@ from typing import Any
 
 from attrs import frozen
 
+from agentdescent._abilities.artifacts import HasState
+from agentdescent._abilities.lookup import declared
 from agentdescent._contracts.edits import Diff, ops_between
 from agentdescent._contracts.encoding import content_digest
 from agentdescent._contracts.errors import CASConflict, ContractError
@@ -103,8 +105,8 @@ class Ledger:
             self._versions.append(entry)
 
     def _write(self, artifact: Any, branch: str, version: int, message: str) -> Version:
-        before = getattr(self._heads[branch].get(artifact.id), "state", {})
-        ops = ops_between(before, getattr(artifact, "state", {}))
+        before = declared(self._heads[branch].get(artifact.id), HasState, {})
+        ops = ops_between(before, declared(artifact, HasState, {}))
         commit_hash = content_digest([artifact.id, branch, version, ops])
         entry = Version(artifact.id, branch, version, commit_hash, message, ops)
         if self._on_commit:

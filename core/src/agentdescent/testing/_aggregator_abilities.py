@@ -90,8 +90,9 @@ def finalizes_when_called(subject: Subject, _: Any) -> None:
 
 
 @if_it_has(SupportsPreview, _instance)
-def previews_without_side_effects(subject: Subject, _: Any) -> None:
+def previews_without_side_effects(subject: Subject, aggregator: Any) -> None:
     """`preview` returns a `MergePreview` or `None`, makes no call, and changes no decision."""
+    only_if(aggregator.preview)
     answer, rollouts = subject.options.get("run", solve), []
 
     def counted(rendered: str, task: Task) -> Any:

@@ -17,9 +17,9 @@ from agentdescent._abilities.callables import (
     SupportsSeed,
 )
 from agentdescent._abilities.lookup import declared, supports
+from agentdescent._calls.metering import call_model
 from agentdescent._contracts.tasks import Rendered, Task
 from agentdescent._contracts.usage import Usage
-from agentdescent._door.metering import call_model
 from agentdescent._engine.api import evaluate
 from agentdescent._strategies.plain import SingleSlot
 from agentdescent.testing._billing import require_a_cost_if_priced, require_about_as_many_calls

@@ -19,6 +19,7 @@ from agentdescent._abilities.lookup import declared
 from agentdescent._abilities.optimizers import SupportsPreview
 from agentdescent._calls.scheduler import Future
 from agentdescent._contracts.artifact import Artifact
+from agentdescent._contracts.decisions import MergePreview
 from agentdescent._contracts.edits import EvidenceCard
 from agentdescent._contracts.errors import SearchEnded
 from agentdescent._contracts.tasks import Task
@@ -27,6 +28,7 @@ from agentdescent._engine.runtime import Runtime
 
 _FIRST_TRUST, _MOST_TRUST = 2, 4
 """Trust rises by one with each right preview and falls with each wrong one. At 0, prefetch ends."""
+_NOTHING = MergePreview(None)
 
 
 class _Scores:
@@ -68,7 +70,7 @@ class Prefetcher:
         """Calls left of the gate that is being sent."""
         self._preview = declared(aggregator, SupportsPreview)
         self._run, self._runtime, self._broker = run, runtime, runtime.broker
-        self._trust = _FIRST_TRUST if self._preview and self._preview(run.head(), []) else 0
+        self._trust = _FIRST_TRUST if self._preview else 0
         self._head = _Scores(run.head(), run.held_out)
         self._verdicts = {0: False, 1: True}
         """Whether the gate passed a candidate that gained this many tasks."""
@@ -144,7 +146,7 @@ class Prefetcher:
 
     def _ask_for_preview(self, merge: _Merge) -> list[EvidenceCard]:
         """Set a merge's candidate, and return the cards that will be run again first."""
-        preview = self._preview(merge.base.artifact, merge.cards)
+        preview = self._preview(merge.base.artifact, merge.cards) if merge.cards else _NOTHING
         candidate = preview and preview.candidate
         merge.previewed = preview is not None
         merge.candidate = None if candidate is None else _Scores(candidate, merge.base.tasks)

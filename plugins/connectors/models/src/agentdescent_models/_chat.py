@@ -33,6 +33,8 @@ from agentdescent_models._replies import Json, Reply
 Turns = list[dict[str, str]]
 
 _DEFAULT_TIMEOUT, _CONNECT_TIMEOUT = 600.0, 10.0
+_GATEWAY_TIMEOUTS = (504, 524)
+"""With these, the model behind the gateway may still have done the work."""
 _TOKENS_AROUND_A_TURN = 16
 _BYTES_IN_A_TOKEN = 4
 _OWN_FIELDS = {
@@ -87,8 +89,17 @@ class ChatModel(ABC):
     @property
     def identity(self) -> dict[str, Any]:
         """What decides the answers, and so must not change when a run is resumed."""
-        options = ("model", "max_tokens", "temperature", "extra_body")
-        return {"provider": self._provider} | {name: getattr(self, name) for name in options}
+        return self._request_options | {"base_url": self._endpoint.url}
+
+    @property
+    def _request_options(self) -> dict[str, Any]:
+        return {
+            "provider": self._provider,
+            "model": self.model,
+            "max_tokens": self.max_tokens,
+            "temperature": self.temperature,
+            "extra_body": self.extra_body,
+        }
 
     @property
     def priced(self) -> bool:
@@ -117,7 +128,7 @@ class ChatModel(ABC):
         while True:
             answer: str | None = paid_request(
                 partial(self._attempt, turns, temperature, likely),
-                request=[self.identity, turns, temperature],
+                request=[self._request_options, turns, temperature],
                 at_most=Usage(0, most, self._cap, self._cost(most, self._cap)),
                 pace=partial(self._pacer.admit, likely),
             )
@@ -163,6 +174,8 @@ class ChatModel(ABC):
         status = _status(response.status_code, body)
         if status < 300:
             return self._answer(body)
+        if status not in _GATEWAY_TIMEOUTS:
+            self._bill_nothing()
         fault = fault_of(status, response.headers, body, self.model, self._endpoint)
         said = json.dumps(body)
         named = {name for name in optional & {*arguments, *extras} if name in said}
@@ -190,6 +203,8 @@ class ChatModel(ABC):
     def _lost(self, cause: BaseException) -> AgentDescentError:
         kind, url = type(cause).__name__, self._endpoint.url
         detail = self._endpoint.without_key(f"{kind}: {cause}")
+        if kind in ("ConnectError", "ConnectTimeout", "PoolTimeout"):  # nothing was sent
+            self._bill_nothing()
         if kind != "ConnectError":
             return TransientError(f"{url} gave no answer ({detail})")
         # A server that has answered before is probably restarting, and worth the wait.
@@ -216,6 +231,10 @@ class ChatModel(ABC):
         if isinstance(usage, dict) and any(tokens := self._tokens(usage)):
             report_usage(*tokens, self._cost(*tokens))
             self._pacer.correct(sum(tokens) - likely)
+
+    def _bill_nothing(self) -> None:
+        """Say that a request was not served, or the run would charge it its reservation."""
+        report_usage(cost=self._cost(0, 0))
 
     def _cost(self, input_tokens: int, output_tokens: int) -> float | None:
         if self.input_price is None or self.output_price is None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from agentdescent import AgentDescentError, BackendError, TransientError, UnusableReply
+from agentdescent import AgentDescentError, BackendError, TransientError, Unmeasured, UnusableReply
 from agentdescent_models._endpoint import Endpoint
 
 _LONGEST_WAIT = 900.0
@@ -26,6 +26,10 @@ _TOO_LONG = re.compile(
     re.I,
 )
 _FILTERED = re.compile(r"content[ _](filter|policy)|invalid_prompt", re.I)
+
+
+class RequestRejected(BackendError, Unmeasured):
+    """The server will not take this request. A run goes on without it, unless all are refused."""
 
 
 def fault_of(
@@ -50,7 +54,7 @@ def fault_of(
         return UnusableReply("refusal", said)
     usually = status in (408, 409, 429) or status >= 500
     if not {"true": True, "false": False}.get(headers.get("x-should-retry", ""), usually):
-        return BackendError(said)
+        return RequestRejected(said) if status in (400, 422) else BackendError(said)
     wait = _retry_after(headers)
     if wait and wait > _LONGEST_WAIT:
         return BackendError(

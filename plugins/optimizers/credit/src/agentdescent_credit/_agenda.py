@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import islice
 
-from agentdescent import Task
+from agentdescent import Task, Unmeasured
 from agentdescent_credit._appeal import Appeal
 from agentdescent_credit._cases import Case
 from agentdescent_credit._lab import Lab
@@ -132,7 +132,11 @@ class Agenda:
 
     def meet(self) -> Experiment | None:
         async def meet(task: Task) -> None:
-            self._file(await self._lab.meet(task))
+            try:
+                self._file(await self._lab.meet(task))
+            except Unmeasured:
+                if task in self._run.train:
+                    self._unmet.append(task)
 
         return partial(meet, self._unmet.popleft()) if self._unmet else None
 
@@ -140,6 +144,9 @@ class Agenda:
         async def advise(cases: list[Case]) -> None:
             try:
                 await self._trials.advise(cases)
+            except Unmeasured:
+                self._put_back(cases)
+                return
             finally:
                 self._on_trial -= len(cases)
             for case in cases:
@@ -180,12 +187,22 @@ class Agenda:
 
     def _take(self, queue: Queue, case: Case, step: Step, fresh: bool = False) -> Experiment:
         async def experiment() -> None:
-            await step(case)
-            self._file(case, fresh)
+            try:
+                await step(case)
+            except Unmeasured:
+                self._put_back([case])
+            else:
+                self._file(case, fresh)
 
         del queue[case]
         self._covered.pop(case, None)
         return experiment
+
+    def _put_back(self, cases: list[Case]) -> None:
+        """A failed call says nothing of a task, unless the run has given that task up."""
+        for case in cases:
+            if case.task in self._run.train:
+                self._file(case, fresh=False)
 
     def _file(self, case: Case, fresh: bool = True) -> None:
         self._lab.note_score(case)

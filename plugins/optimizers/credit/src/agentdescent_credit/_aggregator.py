@@ -21,6 +21,7 @@ from agentdescent import (
     install_policy,
     resolve,
 )
+from agentdescent.abilities import HasExtraRollouts, declared
 from agentdescent_credit._agenda import Agenda, Experiment
 from agentdescent_credit._edits import Edits, EditSet
 from agentdescent_credit._explanation import explanation
@@ -73,7 +74,7 @@ class CreditAggregator:
         self._lab = Lab(run, self._edits)
         self._trials = Trials(self._lab)
         self._agenda = Agenda(self._lab, self._trials)
-        self._gate_size = len(run.held_out) + getattr(self._gate, "extra_rollouts", 0)
+        self._gate_size = len(run.held_out) + declared(self._gate, HasExtraRollouts, 0)
         self._next_gate = _FIRST_GATE * self._gate_size
         self._reserve(True)
         if run.asynchronous:
@@ -117,7 +118,7 @@ class CreditAggregator:
             self._ledger.promote_to_stable(run.seed.id)
 
     def _next_experiment(self) -> Experiment | None:
-        """Idle workers ask in a row, and one search of the agenda answers them all."""
+        """If nothing has changed since the agenda last had no work, it is not searched again."""
         if (now := (self._lab.rollouts, self._ended, self._edits.live)) == self._idle_at:
             return None
         experiment = self._agenda.next()
@@ -161,7 +162,8 @@ class CreditAggregator:
     def _checkpoint(self) -> Experiment | None:
         """A gate, if one is due, so that a run that is stopped has something to show.
 
-        The last gate must beat this one through the noise, so much of the gain must lie between.
+        The last gate compares the result with this checkpoint. If little gain were left to make,
+        noise could refuse the result, so checkpoints are taken only early in a run.
         """
         spent = self._lab.rollouts
         if spent < self._next_gate:

@@ -29,6 +29,7 @@ from agentdescent import (
 from agentdescent_portkit._options import option
 from agentdescent_portkit._pool import Member, Pool
 from agentdescent_portkit._proposals import combine
+from agentdescent_portkit._stored import scored_artifacts
 
 
 @define(eq=False, slots=False)
@@ -61,6 +62,7 @@ class Port(ABC):
     rng: random.Random = field(init=False, factory=lambda: random.Random(0))
     pool: Pool = field(init=False, factory=Pool)
     iteration: int = field(init=False, default=0)
+    _attached: bool = field(init=False, default=False)
     _inbox: deque[EvidenceCard] = field(init=False, factory=deque)
     _reports: list[MergeReport] = field(init=False, factory=list)
     _past_heads: dict[int, Artifact] = field(init=False, factory=dict)
@@ -130,7 +132,7 @@ class Port(ABC):
         parent = self.parent()
         name, reason = parent.artifact.id, f"parent: candidate {parent.index} ({parent.mean:.3f})"
         before, after = self._head(name).version, self.move_head(parent.artifact, reason)
-        if after != before and hasattr(self, "run"):  # so the head is not taken for the best so far
+        if after != before and self._attached:  # the report keeps the head from passing as the best
             self._reports.append(
                 MergeReport(
                     name, committed_version=after, reason=reason, category="population-select"
@@ -162,18 +164,19 @@ class Port(ABC):
         head = self._head(artifact.id)
         if head.state == artifact.state:
             return head.version
-        if hasattr(self, "run"):
+        if self._attached:
             return self.run.commit(artifact, message)
         return self.ledger.commit(artifact, {head.id: head.version}, Ledger.DEV, message)[1]
 
     # For the engine
 
     def attach(self, run: Run) -> None:
-        self.run, self.rng = run, run.rng
+        self.run, self.rng, self._attached = run, run.rng, True
 
     async def work(self, worker: int) -> None:
         if not self.pool:
             self.pool.add(self.run.seed, await self.run.scores(self.run.seed))
+            self._admit_stored_candidates()
         self.iteration += 1
         limit = self.iterations or (None if self.run.open_ended else self.default_iterations)
         if limit is not None and self.iteration >= limit:
@@ -191,7 +194,7 @@ class Port(ABC):
 
     def finalize(self) -> None:
         ranked = self.ranked() if self.pool else []
-        if hasattr(self, "run"):
+        if self._attached:
             while self._reports:  # of a round that was cut short
                 self.run.report(self._reports.pop(0))
             self.run.land(self.acceptance, [member.artifact for member in ranked])
@@ -199,6 +202,16 @@ class Port(ABC):
             result = next(filter(self._passes_gate, ranked), self.pool[0]).artifact
             self.move_head(result, "the best candidate that passes the gate")
             self.ledger.promote_to_stable(result.id)
+
+    def _admit_stored_candidates(self) -> None:
+        """After a restart, offer the pool every artifact that has all its held-out scores."""
+        members = {self.run.seed.fingerprint: self.pool[0]}
+        for fingerprint, stored, scores in scored_artifacts(self.run):
+            if fingerprint not in members:
+                child, size = self.run.seed.with_state(stored.state), len(self.pool)
+                self.admit(members.get(stored.parent or "", self.pool[0]), child, scores)
+                if len(self.pool) > size:
+                    members[fingerprint] = self.pool[-1]
 
     # Cards ingested by hand
 

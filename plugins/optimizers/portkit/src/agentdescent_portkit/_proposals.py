@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from agentdescent import Artifact, Diff, EvidenceCard, ProposalRefused, Run
+from agentdescent.abilities import HasMaxChars, declared
 
 
 def combine(
@@ -50,7 +51,7 @@ def restated(run: Run, parent: Artifact, state: Mapping[str, str]) -> Artifact |
 def constraints(artifact: Artifact) -> str:
     """Sentences that tell a model the artifact's size cap and placeholders, if it has any."""
     lines = []
-    if cap := getattr(artifact.strategy, "max_chars", None):
+    if cap := declared(artifact.strategy, HasMaxChars):
         size = len(artifact.render())
         lines.append(f"The whole text may have at most {cap} characters; it now has {size}.")
     if artifact.placeholders:

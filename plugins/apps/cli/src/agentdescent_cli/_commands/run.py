@@ -67,9 +67,15 @@ def _search(config: Config, run_dir: Path) -> tuple[EvolutionResult, BaseExcepti
         for warning in job.seed.warnings:
             say(f"warning: {warning}", "yellow", stderr=True)
         job.load_model()
-        options = job.search_options() | {"run_dir": run_dir, "on_progress": on_progress}
+        options = job.search_options()
         try:
-            return evolve(job.splits.train, job.actors.scorer, **options), None
+            return evolve(
+                job.splits.train,
+                job.actors.scorer,
+                **options,
+                run_dir=run_dir,
+                on_progress=on_progress,
+            ), None
         except (BackendError, Interrupted) as ending:
             if ending.result is None:
                 raise

@@ -20,7 +20,7 @@ from agentdescent_cli._project import plain_path
 from agentdescent_cli._source import Source, digest_of, source_of
 from agentdescent_files import reserving
 
-_EVAL_KEYS = (*BUDGETS, "max_concurrency", "retries", "timeout", "executor")
+_EVAL_KEYS = (*BUDGETS, "max_concurrency", "retries", "outage_wait", "timeout", "executor")
 
 
 @frozen

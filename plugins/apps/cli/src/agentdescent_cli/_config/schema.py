@@ -36,6 +36,7 @@ _RUN_KEYWORDS = (
     "n_workers",
     "max_concurrency",
     "retries",
+    "outage_wait",
     "timeout",
     "seed",
     "shuffle",
