@@ -5,11 +5,12 @@ import shutil
 import tarfile
 from itertools import product
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from attrs import asdict
 
-from agentdescent import evolve, open_run
+from agentdescent import ConfigError, evolve, open_run, read_evidence
 from compatibility import workloads
 from support.cli import cli
 from support.server import ModelServer
@@ -72,6 +73,38 @@ def test_a_killed_run_goes_on_and_pays_again_for_no_stored_rollout(stored, optim
     assert result.calls == before.calls + len(calls) <= given["max_calls"]
     assert result.test.n == 12 and result.test.gain > 0.5
     assert open_run(folder / "run").result == result
+    rollouts = len(read_evidence(folder / "run").rollouts)
+    assert result.usage["solver"].calls - 2 <= rollouts  # two calls were lost with the process
+
+
+@pytest.mark.parametrize("driver", workloads.DRIVERS)
+def test_a_run_is_migrated_beside_a_backup_only_when_it_is_continued(stored, driver):
+    run, calls = stored / f"credit-{driver}-finished" / "run", []
+    given = workloads.keywords("credit", driver, lambda *call: calls.append(call))
+    before, released = (run / "ledger.sqlite").read_bytes(), open_run(run)
+    evolve(**given, run_dir=run)
+    with pytest.raises(ConfigError, match="seed changed"):
+        evolve(**given, seed=1, run_dir=run)
+    assert (run / "ledger.sqlite").read_bytes() == before
+
+    result = evolve(**given | {"max_calls": 300}, run_dir=run)
+    assert result.calls == released.result.calls + len(calls) and calls
+    assert (open_run(run).format_version, open_run(run).results) == (2, [released.result, result])
+    (backup := stored / "backup").mkdir()
+    (run / "ledger.format-1.sqlite").rename(backup / "ledger.sqlite")
+    assert open_run(backup) == released
+
+
+def test_a_migration_that_fails_leaves_the_run_as_it_was(stored, monkeypatch):
+    run = stored / "pipeline-rounds-killed" / "run"
+    given, released = workloads.keywords("pipeline", "rounds", lambda *_: None), open_run(run)
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="disk"):
+        patch.setattr(
+            "agentdescent._store.database.Database.put", Mock(side_effect=OSError("disk"))
+        )
+        evolve(**given, run_dir=run)
+    assert open_run(run) == released
+    assert evolve(**given, run_dir=run).test.final == 1
 
 
 def test_the_command_lines_run_can_be_repeated_shown_and_reported(stored):

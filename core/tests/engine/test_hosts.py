@@ -12,7 +12,7 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 
-from agentdescent import ConfigError, evolve
+from agentdescent import ConfigError, evaluate, evolve
 from benchmarks.ours import run_ours
 from benchmarks.world import World
 from support import quiz
@@ -48,6 +48,13 @@ def test_async_calls_share_one_thread():
     held_out = questions(100, "held-out")
     assert evolve(**options(run=run, held_out=held_out, max_concurrency=100, rounds=0)).calls == 100
     assert len(threads) == 1
+
+
+def test_an_async_callable_may_start_a_run_of_its_own():
+    async def reward(task, output):
+        return evaluate([task], quiz.reward, run=as_async(lambda *_: output)).score
+
+    assert evolve(**options(reward=reward, run=as_async(quiz.solve), rounds=1)).final_reward > 0
 
 
 def test_runs_in_threads_do_not_disturb_each_other():

@@ -37,6 +37,11 @@ class Forecast:
         return self._each[0]
 
     @property
+    def least_calls_per_rollout(self) -> float:
+        """What a rollout takes if no attempt fails."""
+        return min(self._declared, self._each[0])
+
+    @property
     def calls(self) -> int:
         return int(self._spent[0])
 

@@ -113,6 +113,9 @@ class Retries:
         return True
 
     def clear(self) -> None:
+        """Drop every job that is waiting for another attempt."""
+        for job in (*self.due, *(job for _, _, job in self._sleeping)):
+            self._lose_calls(job)
         self.due.clear()
         self._sleeping.clear()
         self._outages.clear()
@@ -163,7 +166,12 @@ class Retries:
             self._wait(self._outages[role], job, error)
         elif exhausted:
             service.dead = not job.isolated
-            self._give_up(job, f"the {attempt.role} failed {job.failures} times: {error}")
+            what = (
+                "was down for longer than outage_wait"
+                if service.waited
+                else f"failed {job.failures} times"
+            )
+            self._give_up(job, f"the {attempt.role} {what}: {error}")
         else:
             self._sleep(job, _backoff(error.retry_after, job.failures))
 

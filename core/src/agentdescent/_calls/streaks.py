@@ -19,10 +19,14 @@ _FAILURES_OF_A_HOPELESS_TASK = 3
 
 @frozen
 class Failure:
-    """A job that was given up, and the step of the replay log at which that was heard."""
+    """A job that was given up, and the step of the replay log at which that was heard.
+
+    The same job may be asked for and given up again. `since` is the step of the first time.
+    """
 
     task: str | None
     position: int
+    since: int
     cause: str
     rejected: bool
 
@@ -78,7 +82,8 @@ class FailureLog:
 
     def _given_up(self, job: Job, position: int) -> str | None:
         role, cause = job.callee.role, str(job.error)
-        self.by_key[job.key] = Failure(job.task, position, cause, job.rejected)
+        since = self.by_key[job.key].since if job.key in self.by_key else position
+        self.by_key[job.key] = Failure(job.task, position, since, cause, job.rejected)
         known_to_fail = job.task in self.hopeless
         if job.task:
             self._in_a_row[job.task] += 1

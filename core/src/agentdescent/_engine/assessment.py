@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -35,6 +36,7 @@ def with_test(result: EvolutionResult, setup: Setup, runtime: Runtime) -> Evolut
     final = seed.with_state(result.state)
     # A test that a budget cuts short is then still a fair sample.
     order = random.Random(setup.settings.seed).sample(tasks, len(tasks))
+    order = list(_affordable(runtime, [seed, final], order))
     rows = run_each(runtime, [seed, final], order, setup.settings.max_concurrency)
     if not rows and not runtime.status.halted:
         keys = (runtime.rollouts.key(artifact, t) for t in tasks for artifact in (seed, final))
@@ -81,6 +83,20 @@ def run_each(
         scheduler.gather(work() for _ in range(2 * slots)).result()
     runtime.broker.settle()
     return [rows[index] for index in sorted(rows)]
+
+
+def _affordable(
+    runtime: Runtime, artifacts: Sequence[Artifact], tasks: Sequence[Task]
+) -> Iterator[Task]:
+    """The tasks that `max_calls` covers under both artifacts. Half a pair would be wasted."""
+    budget, stored = runtime.budget, runtime.journal.answers
+    left = (budget.max_calls or math.inf) - budget.calls
+    for task in tasks:
+        unpaid = {runtime.rollouts.key(artifact, task) for artifact in artifacts}
+        calls = sum(key not in stored for key in unpaid) * runtime.forecast.least_calls_per_rollout
+        if calls <= left:
+            left -= calls
+            yield task
 
 
 def listed(ids: Sequence[str]) -> str:

@@ -125,6 +125,7 @@ class HeldOut(Verifier):
         if tolerable and len(failures) + len(unchanged) <= self._most_missing:
             self._unchanged[artifact.fingerprint] = unchanged | failures.keys()
             for task in failures:
+                self._blocking.pop(task, None)
                 name = self._runtime.tasks.by_digest[task].id
                 self._runtime.diagnostics.warn(
                     f"held-out task {name!r} could not be measured under some candidates, "
@@ -161,6 +162,6 @@ class HeldOut(Verifier):
         return since is not None and since <= failure.position
 
     def _stop(self, what: str, failures: Collection[Failure], blame: bool = True) -> None:
-        first = min(failures, key=lambda failure: failure.position)
+        first = min(failures, key=lambda failure: failure.since)
         tasks = [str(failure.task) for failure in failures] if blame else []
-        self._broker.stop_for_outage(f"{what}: {first.cause}", first.position, tasks=tasks)
+        self._broker.stop_for_outage(f"{what}: {first.cause}", first.since, tasks=tasks)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,10 +15,8 @@ from agentdescent._engine.tasks import TaskIndex, digest_of
 from agentdescent._plugins.describe import arguments_of, defaults_of, describe, identity_of
 from agentdescent._store import format1
 
-LIMITS = (
-    *("max_calls", "max_tokens", "max_cost", "max_seconds"),
-    *("rounds", "max_rollouts", "target_reward", "patience"),
-)
+_BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
+LIMITS = (*_BUDGETS, "rounds", "max_rollouts", "target_reward", "patience")
 _SEARCH_OPTIONS = (
     *("artifact_id", "blast_radius", "seed", "asynchronous", "n_workers", "proposal_batch"),
     *("self_verify", "solved_threshold", "cheap_eval_tasks", "oracle_budget"),
@@ -131,7 +128,15 @@ def lifts(before: Mapping[str, Any], after: Mapping[str, Any], result: Evolution
         return False
     if before[limit] is None:  # it was a default, which any new limit replaces
         return before != after
-    return bool((math.inf if after[limit] is None else after[limit]) > before[limit])
+    return _raised(before[limit], after[limit])
+
+
+def has_more_budget(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    return any(before[name] and _raised(before[name], after[name]) for name in _BUDGETS)
+
+
+def _raised(before: float, after: float | None) -> bool:
+    return after is None or after > before
 
 
 def _leaves(tree: Mapping[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:

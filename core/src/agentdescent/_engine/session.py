@@ -14,7 +14,7 @@ from agentdescent._calls.replay import Diverged, Rewound
 from agentdescent._contracts.errors import BackendError
 from agentdescent._contracts.results import EvolutionResult, RoundInfo
 from agentdescent._engine.assessment import with_test
-from agentdescent._engine.identity import RunIdentity, lifts
+from agentdescent._engine.identity import RunIdentity, has_more_budget, lifts
 from agentdescent._engine.outcome import result_of
 from agentdescent._engine.runtime import Runtime, executor_of, metered_by, open_runtime
 from agentdescent._engine.search import Search
@@ -25,6 +25,7 @@ from agentdescent._store.database import Database, writing
 from agentdescent._store.history import History
 from agentdescent._store.journal import Journal
 from agentdescent._store.results import (
+    Finished,
     best_so_far,
     load_finished,
     load_journal,
@@ -43,7 +44,7 @@ def run_to_the_end(setup: Setup) -> EvolutionResult:
         if stored and _has_paid(database):
             identity.check_same(stored, database.format, folder)
             for finished in load_finished(database)[-1:]:
-                if not lifts(finished.limits, identity.limits, finished.result):
+                if not _goes_on(finished, identity.limits, len(setup.splits.test)):
                     return finished.result
             searched = load_unfinished(database) if database.get("stage") == "test" else None
             if searched and lifts(stored["limits"], identity.limits, searched):
@@ -55,6 +56,14 @@ def run_to_the_end(setup: Setup) -> EvolutionResult:
             session = _Session(setup, database, executor, tasks)
             session.begin(identity.record, stored, searched)
             return session.complete(searched)
+
+
+def _goes_on(finished: Finished, limits: dict[str, Any], test_size: int) -> bool:
+    """Whether new limits let a finished run search further, or measure more of its test."""
+    untested = len(finished.result.test_cases) < test_size
+    return lifts(finished.limits, limits, finished.result) or (
+        untested and has_more_budget(finished.limits, limits)
+    )
 
 
 def _has_paid(database: Database) -> bool:

@@ -147,7 +147,7 @@ class Prefetcher:
     def _ask_for_preview(self, merge: _Merge) -> list[EvidenceCard]:
         """Set a merge's candidate, and return the cards that will be run again first."""
         preview = self._preview(merge.base.artifact, merge.cards) if merge.cards else _NOTHING
-        candidate = preview and preview.candidate
+        candidate = preview.candidate if preview else None
         merge.previewed = preview is not None
         merge.candidate = None if candidate is None else _Scores(candidate, merge.base.tasks)
         return list(preview.rechecked) if preview else []

@@ -94,12 +94,12 @@ class PopulationAggregator(Aggregator):
     def finalize(self) -> None:
         for name in self._served():
             head, archive = self._archive_head(name), self._archives[name]
-            ranked = archive.best_first()
             if self._run:
-                above_seed = ranked[: ranked.index(archive.add(self._run.seed))]
+                seed, ranked = archive.add(self._run.seed), archive.best_first()
+                above_seed = ranked[: ranked.index(seed)]
                 self._run.land(self.acceptance, [entry.artifact for entry in above_seed])
-            elif ranked[0] is not head:
-                self._restore(ranked[0], "the archive's best")
+            elif (best := archive.best_first()[0]) is not head:
+                self._restore(best, "the archive's best")
         super().finalize()
 
     def _served(self) -> list[str]:
