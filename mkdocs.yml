@@ -32,7 +32,7 @@ nav:
   - Using it: [cli.md, config.md, data.md, models.md, scorers.md, agents.md, strategies.md]
   - Optimizers: [optimizers.md, credit.md, policies.md, ports.md]
   - In code: [python.md, dspy.md, cluster.md, writing-a-plugin.md, abilities.md, reference.md]
-  - How it works: [guarantees.md, architecture.md]
+  - How it works: [guarantees.md, stored-runs.md, architecture.md]
   - Benchmarks:
       - benchmarks/index.md
       - benchmarks/gain.md
