@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import attrs
 
 from agentdescent import ConfigError, EvolutionResult, Policies, Rendered, Score, Task, evolve
+from agentdescent_dspy._identity import Models
 from agentdescent_dspy._lm import as_reflector
 from agentdescent_gepa import InstructionSlot
 
@@ -30,6 +32,7 @@ def search(
     attempt: Callable[[dict[str, str], Any, bool], Outcome],
     reflection_lm: Any,
     options: Mapping[str, Any],
+    models: Models | None = None,
 ) -> EvolutionResult:
     """`describe(item)` gives a prompt and an answer; `attempt(texts, item, training)` runs it."""
     if taken := sorted(options.keys() & _SET_HERE):
@@ -41,7 +44,8 @@ def search(
             items[name := f"{split}-{number}"], (prompt, answer) = item, describe(item)
             tasks.setdefault(split, []).append(Task(name, prompt, expected=answer))
 
-    def run(rendered: Rendered, task: Task) -> Outcome:
+    # Stored runs know this function by its qualified name.
+    def run(rendered: Rendered, task: Task, lm: Models | None = None) -> Outcome:
         if task.id not in items:
             raise ConfigError("this aggregator writes its own tasks, which a program cannot run")
         return attempt(dict(rendered.state), items[task.id], task.id.startswith("train"))
@@ -53,7 +57,7 @@ def search(
     return evolve(
         tasks.get("train", []),
         lambda task, outcome: outcome.score,
-        run=run,
+        run=partial(run, lm=models) if models else run,
         strategy=InstructionSlot(),
         initial_state=texts,
         held_out=tasks.get("val"),

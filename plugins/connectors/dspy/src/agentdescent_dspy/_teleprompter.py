@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from agentdescent import ConfigError, EvolutionResult, Score
-from agentdescent_dspy._lm import counted
+from agentdescent_dspy._extra import require_dspy
+from agentdescent_dspy._identity import Models
+from agentdescent_dspy._meter import Meter
+from agentdescent_dspy._predictors import CountedModels
 from agentdescent_dspy._search import Outcome, search
 
 
@@ -40,6 +44,7 @@ class AgentDescent:
         testset: Sequence[Any] | None = None,
     ) -> Any:
         """A copy of the program with the best instructions found. `student` is unchanged."""
+        require_dspy()
         import dspy
 
         predictors = dict(student.named_predictors())
@@ -56,6 +61,7 @@ class AgentDescent:
             partial(self._attempt, student, settings),
             self.reflection_lm or settings["lm"] or next(iter(predictors.values())).lm,
             self.options,
+            Models.of(settings["lm"], predictors),
         )
         return _instructed(student, self.result.state)
 
@@ -65,11 +71,14 @@ class AgentDescent:
         import dspy
 
         program, names = _instructed(student, texts), {}
+        meter = Meter()
+        models = CountedModels(meter, settings["lm"])
         for name, predictor in program.named_predictors():
-            predictor.lm, names[id(predictor)] = predictor.lm and counted(predictor.lm), name
-        lm = settings["lm"] and counted(settings["lm"])
-        with dspy.context(**settings | {"lm": lm}, trace=[], disable_history=False):
-            prediction = program(**example.inputs())
+            models.attach(predictor)
+            names[id(predictor)] = name
+        lm = settings["lm"] and models.choose(settings["lm"])
+        with meter, dspy.context(**settings | {"lm": lm}, trace=[]):
+            prediction = _predict(program, example.inputs())
             steps = [
                 f"{names.get(id(predictor))} was given {inputs} and gave {dict(outputs)}"
                 for predictor, inputs, outputs in dspy.settings.trace
@@ -78,6 +87,12 @@ class AgentDescent:
         feedback = [getattr(verdict, "feedback", ""), *steps * (len(steps) > 1)]
         score = float(getattr(verdict, "score", verdict))
         return Outcome(prediction, Score(score, "\n".join(filter(None, feedback))))
+
+
+def _predict(program: Any, inputs: Any) -> Any:
+    if inspect.getattr_static(program, "forward", None) is None and hasattr(program, "aforward"):
+        return asyncio.run(program.acall(**inputs))
+    return program(**inputs)
 
 
 def _instructed(student: Any, texts: Mapping[str, str]) -> Any:
