@@ -167,3 +167,22 @@ def test_help_imports_no_model_sdk():
         "dspy",
         "distributed",
     }
+
+
+@pytest.mark.parametrize("executor", ["dask", {"name": "dask", "workers": 2}])
+def test_plan_refuses_dask_without_its_extra(executor, server, tmp_path):
+    code = "import sys; sys.modules['distributed'] = None; import agentdescent_cli as c; c.main()"
+    own = {"model": {}, "solver": {"function": "operator:add"}, "run": {"executor": executor}}
+    command = [sys.executable, "-c", code, "plan", quiz_config(tmp_path, server, **own)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "needs the `dask` extra" in done.stderr
+
+
+def test_an_ambiguous_credit_is_an_error_and_not_another_optimizer(server, tmp_path, monkeypatch):
+    (about := tmp_path / "site/rival-1.dist-info").mkdir(parents=True)
+    (about / "METADATA").write_text("Metadata-Version: 2.1\nName: rival\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[agentdescent.aggregator]\ncredit = rival\n")
+    monkeypatch.setenv("PYTHONPATH", str(about.parent))
+    command = [*COMMAND, "plan", quiz_config(tmp_path, server)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "more than one distribution" in done.stderr

@@ -60,9 +60,19 @@ def digest_of(content: Content) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def save_result(result: EvolutionResult, source: Source | None, run_dir: Path) -> Path:
-    """Write a copy of the result into the run directory, and return where."""
+def save_result(
+    result: EvolutionResult, source: Source | None, run_dir: Path, aside: bool = False
+) -> Path:
+    """Write a copy of the result into the run directory, and return where.
+
+    `aside` is for the best so far of a later attempt, which must not replace a finished result.
+    """
     path = result_path(source, run_dir)
+    unfinished = path.with_name(f"unfinished{path.suffix}")
+    if unfinished.is_dir():
+        shutil.rmtree(unfinished)
+    unfinished.unlink(missing_ok=True)
+    path = unfinished if aside else path
     if source and source.kind == "directory":
         shutil.rmtree(path, ignore_errors=True)
         write_directory(result.state, path)

@@ -9,7 +9,11 @@ from agentdescent import ConfigError, open_run
 
 
 def write_report(
-    run_dir: str | os.PathLike[str], output: str | os.PathLike[str], *, title: str | None = None
+    run_dir: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    result: int | None = None,
 ) -> Path:
     """Write a run's report as one HTML file under 5 MB, with no script and no use of the network.
 
@@ -17,22 +21,30 @@ def write_report(
         run_dir: The directory of a run, finished or not.
         output: The file to write or replace. Its name ends in `.html` or `.htm`.
         title: The page's heading. The default is the directory's name.
+        result: Which finished result, from 1, of a run that was continued. The default is the
+            last, or the best so far while the run is going.
 
     Returns:
         The path of the file.
 
     Raises:
         LedgerError: The directory is missing, damaged or not a run's.
-        ConfigError: The file cannot be written.
+        ConfigError: The file cannot be written, or the run has no such result.
     """
     run, path = open_run(run_dir), Path(output)
     # A slip of the hand must not put a page over the prompt, the data or the ledger.
     if path.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"a report is a web page, so its name must end in .html, unlike {path}")
+    if result is not None and not 1 <= result <= len(run.results):
+        raise ConfigError(
+            f"there is no result {result}: the run in {run_dir} has {len(run.results)} finished"
+        )
+    if result is None and run.status != "running":
+        result = len(run.results) or None
 
     from agentdescent_report._page.render import render  # only a report needs Jinja
 
-    page = render(run, Path(run_dir).resolve().name if title is None else title)
+    page = render(run, Path(run_dir).resolve().name if title is None else title, result)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(page.encode())

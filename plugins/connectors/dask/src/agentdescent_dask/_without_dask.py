@@ -8,6 +8,12 @@ from agentdescent import ConfigError
 class DaskExecutor(Executor):
     """Runs rollouts on a Dask cluster. It needs the `dask` extra, which is not installed."""
 
+    # `agentdescent plan` reads this, since it builds no executor.
+    _missing_extra = (
+        "executor 'dask' needs the `dask` extra: in a clone, run `uv pip install \".[dask]\"` "
+        'or `pip install ".[dask]"`; elsewhere, `pip install "dask[distributed]>=2025.1"`'
+    )
+
     def __init__(
         self,
         address: str | None = None,
@@ -15,7 +21,4 @@ class DaskExecutor(Executor):
         threads: int | None = None,
         connect_timeout: float = 10.0,
     ) -> None:
-        raise ConfigError(
-            "executor 'dask' needs the `dask` extra: in a clone, run `uv pip install \".[dask]\"` "
-            'or `pip install ".[dask]"`; elsewhere, `pip install "dask[distributed]>=2025.1"`'
-        )
+        raise ConfigError(self._missing_extra)

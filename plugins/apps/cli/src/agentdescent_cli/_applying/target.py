@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from agentdescent import ConfigError, StoredRun
+from agentdescent import ConfigError, EvolutionResult, StoredRun
 from agentdescent_cli._config.schema import load_config
 from agentdescent_cli._left_out import LeftOut, path_of, same_file, without
 from agentdescent_cli._project import first_config, readable_config
@@ -38,14 +38,16 @@ def present_source(stored: StoredRun, config: Path) -> Source:
     return evolve(source, path=named.path)
 
 
-def read_target(stored: StoredRun, run: Path, config: Path) -> Target:
-    source, result = present_source(stored, config), stored.result
+def read_target(stored: StoredRun, result: EvolutionResult, run: Path, config: Path) -> Target:
+    """A source that holds another of the run's results has not changed: no edit would be lost."""
+    source = present_source(stored, config)
     if source.kind == "file":
         left_out = LeftOut(Path(source.path), readable_config(config))
         if what := left_out.holds(Path(source.path)):
             raise ConfigError(f"{source.path} holds {what}, so it was left alone")
         now = source.read(left_out)
-        has_changed = digest_of(now) != stored.metadata["source_digest"]
+        applied = any(now == other.rendered for other in stored.results)
+        has_changed = not applied and digest_of(now) != stored.metadata["source_digest"]
         return Target(source, now, result.rendered, has_changed, [])
     # If the run does not list what it left out, only the config can say where the data is.
     known = stored.metadata.get("left_out")
@@ -56,7 +58,9 @@ def read_target(stored: StoredRun, run: Path, config: Path) -> Target:
     new = without(state, left_out.names)
     edited = {key: "" for key in {**seed, **state} if seed.get(key) != state.get(key)}
     spared = {path_of(key) for key in edited.keys() - without(edited, left_out.names).keys()}
-    return Target(source, now, new, now != without(seed, left_out.names), sorted(spared))
+    states = (seed, *(other.state for other in stored.results))
+    has_changed = all(now != without(each, left_out.names) for each in states)
+    return Target(source, now, new, has_changed, sorted(spared))
 
 
 def check_not_shared(stored: StoredRun, config: Path, source: Source, paths: list[Path]) -> None:

@@ -12,12 +12,13 @@ from agentdescent import ConfigError, StoredRun, open_run
 from agentdescent_cli._applying.backup import back_up
 from agentdescent_cli._applying.changes import Changes, directory_changes, file_changes
 from agentdescent_cli._applying.target import Target, check_not_shared, read_target
-from agentdescent_cli._commands.common import PATH, json_option, run_argument
+from agentdescent_cli._commands.common import PATH, json_option, result_option, run_argument
 from agentdescent_cli._config.schema import load_config
 from agentdescent_cli._left_out import path_of
 from agentdescent_cli._project import find_config
+from agentdescent_cli._results import Chosen, choose_result
 from agentdescent_cli._source import result_path
-from agentdescent_cli._terminal.text import near, print_json, say
+from agentdescent_cli._terminal.text import command, near, print_json, say
 from agentdescent_report import printable, verdict
 
 
@@ -32,24 +33,33 @@ from agentdescent_report import printable, verdict
     metavar="FILE",
     help="The config of the project to write to. [default: the one that the run lies with]",
 )
+@result_option
 @json_option
-def apply(run: Path, yes: bool, unfinished: bool, given: Path | None, as_json: bool) -> None:
+def apply(
+    run: Path, yes: bool, unfinished: bool, given: Path | None, number: int | None, as_json: bool
+) -> None:
     """Write a run's result over your file or directory, and keep a backup."""
+    if unfinished and number is not None:
+        raise ConfigError("--result takes a finished result, so remove it or --unfinished")
     stored = open_run(run)
-    _check_run(stored, run, unfinished)
+    chosen = choose_result(stored, run, number)
+    _check_run(stored, chosen, run, unfinished)
     config = load_config(given).path if given else find_config(stored, run)
-    target, result = read_target(stored, run, config), stored.result
+    target, result = read_target(stored, chosen.result, run, config), chosen.result
     source, backup = target.source, None
     place = near(Path(source.path))
+    if chosen.note:
+        say(f"note: {chosen.note}", "yellow", stderr=True)
     if result.state == result.seed_state:
         message = "Nothing to apply: the run kept no edit."
     elif target.now == target.new:
         message = f"{place} holds this result already."
     elif target.has_changed:
-        raise ConfigError(
-            f"{place} has changed since the run began, so it was left alone; "
-            f"the result is in {near(result_path(source, run))}"
-        )
+        where = f"the result is in {near(result_path(source, run))}"
+        if stored.results and chosen.number != len(stored.results):
+            which = ["--result", number] if number else []
+            where = f"to see the result: {command('show', run, *which)}"
+        raise ConfigError(f"{place} has changed since the run began, so it was left alone; {where}")
     else:
         with tempfile.TemporaryDirectory() as drafts:
             changes = _changes(target, Path(drafts))
@@ -66,15 +76,19 @@ def apply(run: Path, yes: bool, unfinished: bool, given: Path | None, as_json: b
         message += f" Left alone, as no part of the artifact: {', '.join(target.spared)}."
     if as_json:
         written = {"applied": backup is not None, "backup": backup and str(backup)}
-        print_json({"path": source.path, **written, "message": message})
+        taken = {"result": chosen.number, "note": chosen.note}
+        print_json({"path": source.path, **written, **taken, "message": message})
     else:
         say(message)
 
 
-def _check_run(stored: StoredRun, run: Path, unfinished: bool) -> None:
-    if stored.status != "finished" and not unfinished:
+def _check_run(stored: StoredRun, chosen: Chosen, run: Path, unfinished: bool) -> None:
+    if chosen.number is None and not unfinished:
         state = "still running" if stored.status == "running" else "unfinished"
-        raise ConfigError(f"the run in {run} is {state}; for its best so far, add --unfinished")
+        advice = "for its best so far, add --unfinished"
+        if stored.results:
+            advice += f", or for its last finished result, --result {len(stored.results)}"
+        raise ConfigError(f"the run in {run} is {state}; {advice}")
     if not all(stored.metadata.get(key) for key in ("config", "source", "source_digest")):
         raise ConfigError(
             f"the run in {run} did not begin from a file or a directory of a config, so there is "

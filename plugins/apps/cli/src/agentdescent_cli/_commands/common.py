@@ -12,6 +12,13 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 PATH = click.Path(path_type=Path, readable=False)
 config_argument = click.argument("config", type=PATH)
 run_argument = click.argument("run", type=PATH)
+result_option = click.option(
+    "--result",
+    "number",
+    type=int,
+    metavar="N",
+    help="Which finished result, from 1, of a run that was continued. [default: the last]",
+)
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object on standard output."
 )

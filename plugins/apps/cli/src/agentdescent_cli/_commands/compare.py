@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import combinations
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,7 +11,18 @@ import click
 
 from agentdescent import ConfigError, StoredRun, open_run, paired_interval
 from agentdescent_cli._commands.common import PATH, json_option
-from agentdescent_cli._terminal.text import count, gain, near, paragraph, print_json, score, table
+from agentdescent_cli._comparable import same_scorer, same_test_rows
+from agentdescent_cli._results import choose_result
+from agentdescent_cli._terminal.text import (
+    ESTIMATED,
+    count,
+    gain,
+    near,
+    paragraph,
+    print_json,
+    score,
+    table,
+)
 from agentdescent_report import money
 
 
@@ -20,12 +32,14 @@ from agentdescent_report import money
 def compare(runs: tuple[Path, ...], as_json: bool) -> None:
     """Set runs with the same test rows side by side. Differences are from the first."""
     stored = [_tested(run) for run in runs]
-    for path, run in zip(runs, stored, strict=True):
-        if run.identity["data"]["test"] != stored[0].identity["data"]["test"]:
-            raise ConfigError(f"{path} and {runs[0]} were tested on different rows")
-        if run.identity["scorer"] != stored[0].identity["scorer"]:
-            raise ConfigError(f"{path} and {runs[0]} were scored in different ways")
-    scores = [{c.final.task.id: c.final.reward for c in run.result.test_cases} for run in stored]
+    # Every pair, since a run of format 1 can match two that do not match each other.
+    for (first, one), (second, other) in combinations(zip(runs, stored, strict=True), 2):
+        if not same_test_rows(one, other):
+            raise ConfigError(f"{second} and {first} were tested on different rows")
+        if not same_scorer(one, other):
+            raise ConfigError(f"{second} and {first} were scored in different ways")
+    results = [run.results[-1] for run in stored]
+    scores = [{c.final.task.id: c.final.reward for c in each.test_cases} for each in results]
     if not (shared := [name for name in scores[0] if all(name in each for each in scores)]):
         raise ConfigError("no test row was measured in all of these runs")
     columns = [[each[name] for name in shared] for each in scores]
@@ -36,29 +50,35 @@ def compare(runs: tuple[Path, ...], as_json: bool) -> None:
         return
     table(["Run", "Optimizer", "Test", "Difference", "Calls", "Cost"], map(_row, entries))
     paragraph(f"On {count(len(shared), 'test row')}. An interval that spans 0 shows no difference.")
+    for entry in entries:
+        for note in filter(None, (entry["note"], entry["estimated"] and ESTIMATED)):
+            paragraph(f"{entry['run']}: {note}.")
 
 
 def _tested(path: Path) -> StoredRun:
-    if (run := open_run(path)).status != "finished":
+    if not (run := open_run(path)).results:
         raise ConfigError(f"the run in {path} is unfinished, so it has no test score yet")
-    if not run.result.test:
+    if not run.results[-1].test:
         raise ConfigError(f"the run in {path} had no test rows")
     return run
 
 
 def _entry(path: Path, run: StoredRun, scores: list[float], first: list[float]) -> dict[str, Any]:
+    chosen = choose_result(run, path, len(run.results))
     return {
         "run": near(path),
-        "aggregator": run.result.policies["aggregator"]["name"],
+        "aggregator": chosen.result.policies["aggregator"]["name"],
         "test": fmean(scores),
         "difference": fmean(scores) - fmean(first),
         "interval": paired_interval(first, scores),
-        "calls": run.result.calls,
-        "cost": run.result.total.cost,
+        "calls": chosen.result.calls,
+        "cost": chosen.result.total.cost,
+        "estimated": chosen.result.total.estimated,
+        "note": chosen.note,
     }
 
 
 def _row(entry: dict[str, Any]) -> list[str]:
     difference = gain(entry["difference"], entry["interval"]) if entry["interval"] else ""
-    bill = [f"{entry['calls']:,}", money(entry["cost"])]
+    bill = [f"{entry['calls']:,}", money(entry["cost"]) + " (estimated)" * entry["estimated"]]
     return [entry["run"], entry["aggregator"], score(entry["test"]), difference, *bill]

@@ -6,20 +6,31 @@ from pathlib import Path
 
 import click
 
-from agentdescent_cli._commands.common import PATH, json_option, run_argument
+from agentdescent import open_run
+from agentdescent_cli._commands.common import PATH, json_option, result_option, run_argument
+from agentdescent_cli._results import choose_result
 from agentdescent_cli._terminal.text import near, print_json, say
 from agentdescent_report import write_report
 
 
 @click.command()
 @run_argument
-@click.option("--output", "-o", type=PATH, metavar="FILE", help="[default: RUN/report.html]")
+@click.option(
+    "--output", "-o", type=PATH, metavar="FILE", help="[default: RUN/report.html, or report-N.html]"
+)
 @click.option("--title", help="The page's heading. [default: the run's name]")
+@result_option
 @json_option
-def report(run: Path, output: Path | None, title: str | None, as_json: bool) -> None:
+def report(
+    run: Path, output: Path | None, title: str | None, number: int | None, as_json: bool
+) -> None:
     """Write a run's report as one HTML file that needs no network."""
-    path = write_report(run, output or run / "report.html", title=title)
+    chosen = choose_result(open_run(run), run, number)
+    name = f"report-{number}.html" if number else "report.html"
+    path = write_report(run, output or run / name, title=title, result=number)
+    if chosen.note:
+        say(f"note: {chosen.note}", "yellow", stderr=True)
     if as_json:
-        print_json({"report": str(path)})
+        print_json({"report": str(path), "result": chosen.number, "note": chosen.note})
     else:
         say(f"Wrote {near(path)}.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from agentdescent import BackendError, EvolutionResult, Interrupted, evolve
+from agentdescent import BackendError, EvolutionResult, Interrupted, evolve, open_run
 from agentdescent_cli._commands.common import (
     FAILED,
     INTERRUPTED,
@@ -17,7 +17,7 @@ from agentdescent_cli._commands.common import (
 )
 from agentdescent_cli._config.job import opened, run_directory
 from agentdescent_cli._config.schema import Config, load_config
-from agentdescent_cli._source import save_result, source_of
+from agentdescent_cli._source import result_path, save_result, source_of
 from agentdescent_cli._terminal.outcome import as_data, print_outcome
 from agentdescent_cli._terminal.progress import watching
 from agentdescent_cli._terminal.text import Row, command, near, print_json, say
@@ -43,15 +43,19 @@ def run_config(config: Config, given_dir: Path | None, as_json: bool) -> None:
     again = command("run", config.path, *["--run-dir", run_dir] if given_dir else [])
     result, ending = _search(config, run_dir)
     source = source_of(config)
-    artifact = save_result(result, source, run_dir)
+    finished_before = bool(ending and open_run(run_dir).results)
+    artifact = save_result(result, source, run_dir, aside=finished_before)
     data = as_data(result) | {"run_dir": str(run_dir), "artifact": str(artifact)}
     rows: list[Row] = [("Best so far" if ending else "Result", near(artifact))]
+    if finished_before:
+        kept = near(result_path(source, run_dir))
+        rows += [("Finished", f"{kept} is the earlier result, which `show` and `apply` take")]
     if ending:
         if not as_json and result.seed_reward is not None:
             print_outcome(result, rows, finished=False)
         if isinstance(ending, Interrupted):
             raise Failure(f"Interrupted. To go on: {again}", INTERRUPTED, data)
-        raise Failure(f"{str(ending).rstrip('.')}. Then, to go on: {again}", FAILED, data)
+        raise Failure(f"{_with_advice(ending)}. Then, to go on: {again}", FAILED, data)
     if as_json:
         print_json(data)
         return
@@ -59,6 +63,14 @@ def run_config(config: Config, given_dir: Path | None, as_json: bool) -> None:
     if source and result.state != result.seed_state:
         rows += [("Apply", command("apply", run_dir))]
     print_outcome(result, rows)
+
+
+def _with_advice(error: BaseException) -> str:
+    """Core reports an outage with no advice, and with no type of its own."""
+    said = str(error).rstrip(".")
+    if " was down for " in said:
+        said += ". Wait until it is back, or raise outage_wait under [run] to wait longer"
+    return said
 
 
 def _search(config: Config, run_dir: Path) -> tuple[EvolutionResult, BaseException | None]:

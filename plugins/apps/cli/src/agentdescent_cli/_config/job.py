@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from agentdescent import ConfigError, Policies, list_plugins
+from agentdescent import ConfigError, Policies
 from agentdescent.abilities import SupportsLoad, SupportsSeed, supports
 from agentdescent_cli._config.actors import Actors, build_actors
 from agentdescent_cli._config.data import Splits, read_splits
@@ -56,7 +56,7 @@ class Job:
         run = {key: value for key, value in self.config.run.items() if key in _EVAL_KEYS}
         options = run | self._artifact_options()
         if options["strategy"] is None:
-            options["strategy"] = _own_strategy(self.policies)()
+            options["strategy"] = self.policies.default_strategy()
         return options
 
     def _metadata(self) -> dict[str, Any]:
@@ -86,7 +86,7 @@ class Job:
             return "files"
         if self.actors.reflector is None:
             return "examples"
-        return None if _own_strategy(self.policies) else "document"
+        return "document" if self.policies.default_strategy() is None else None
 
 
 @contextmanager
@@ -116,13 +116,3 @@ def run_directory(config: Config, given: Path | None = None) -> Path:
     if source and source.kind == "file" and folder.resolve().is_relative_to(source.path):
         raise ConfigError(f"the run directory {folder} is inside the artifact; choose another")
     return folder.absolute()
-
-
-def _own_strategy(policies: Policies) -> Any:
-    """The maker of the strategy that the chosen optimizer brings, if it brings one."""
-    spec = policies.aggregator
-    name = str(spec["name"] if isinstance(spec, dict) else spec)
-    for plugin in list_plugins("aggregator"):
-        if name in (plugin.name, f"{plugin.distribution}:{plugin.name}"):
-            return getattr(plugin.load(), "default_strategy", None)
-    return None

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
-from agentdescent import AggregatorConfig, ConfigError, PluginError, Policies, SeatConflictError
+from agentdescent import AggregatorConfig, ConfigError, Policies
 from agentdescent_cli._config.data import read_file
 from agentdescent_cli._config.schema import Config
 
@@ -16,10 +15,10 @@ _ENGINE_THRESHOLDS: dict[str, Any] = {"batch_trigger": 2, "max_wait_rounds": 1}
 def build_policies(config: Config) -> Policies:
     """The policies as named, under `credit` unless they ask for the pipeline or another."""
     named = _with_tasks(config, config.policies)
-    if "aggregator" not in named and not config.pipeline:
-        with suppress(SeatConflictError, PluginError):
-            return Policies(aggregator="credit", **named)
-    return Policies(**named)
+    policies = Policies(**named)
+    if not config.pipeline and policies.suit("credit"):
+        return Policies(aggregator="credit", **named)
+    return policies
 
 
 def build_thresholds(config: Config) -> AggregatorConfig | None:

@@ -8,7 +8,17 @@ from typing import Any
 from attrs import asdict
 
 from agentdescent import EvolutionResult, Usage
-from agentdescent_cli._terminal.text import Row, bill, facts, gain, paragraph, say, score, tally
+from agentdescent_cli._terminal.text import (
+    ESTIMATED,
+    Row,
+    bill,
+    facts,
+    gain,
+    paragraph,
+    say,
+    score,
+    tally,
+)
 from agentdescent_report import advice, refusals, verdict
 
 
@@ -21,6 +31,7 @@ def as_data(result: EvolutionResult) -> dict[str, Any]:
         "test": result.test and asdict(result.test) | {"gain": result.test.gain},
         "calls": result.calls,
         "cost": result.total.cost,
+        **estimate_data(result.total),
         "usage": usage_data(result.usage),
         "seconds": result.seconds,
         "outcomes": result.outcomes(),
@@ -35,6 +46,14 @@ def as_data(result: EvolutionResult) -> dict[str, Any]:
 
 def usage_data(usage: dict[str, Usage]) -> dict[str, Any]:
     return {role: asdict(used) for role, used in usage.items()}
+
+
+def estimate_data(total: Usage) -> dict[str, Any]:
+    return {"estimated": total.estimated, "estimate_note": ESTIMATED if total.estimated else None}
+
+
+def estimate_rows(total: Usage) -> list[Row]:
+    return [("Note", ESTIMATED)] if total.estimated else []
 
 
 def print_outcome(result: EvolutionResult, more: list[Row], finished: bool = True) -> None:
@@ -58,4 +77,4 @@ def _rows(result: EvolutionResult) -> list[Row]:
     rows += [("Spent", f"{bill(result.total)}, in {timedelta(seconds=round(result.seconds))}")]
     if len(result.usage) > 1:
         rows += [(f"  {role}", bill(used)) for role, used in result.usage.items()]
-    return [*rows, ("Stopped", result.stop_reason)]
+    return [*rows, *estimate_rows(result.total), ("Stopped", result.stop_reason)]

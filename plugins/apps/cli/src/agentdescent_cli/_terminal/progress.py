@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from datetime import timedelta
 
-from rich.console import RenderableType
+from rich.console import Console, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from agentdescent import Progress, Usage
-from agentdescent_cli._terminal.text import Row, bill, console, count, literal, say, score, tally
+from agentdescent_cli._terminal.text import (
+    Row,
+    bill,
+    clip,
+    console,
+    count,
+    literal,
+    say,
+    score,
+    tally,
+)
 
 _PHASES = {"seed": "scoring the seed", "search": "searching", "test": "scoring the test rows"}
 _LOG_SECONDS = 10
@@ -64,7 +75,31 @@ class Watcher:
             scores = f"{score(now.held_out_reward)} (seed {score(now.seed_reward)})"
             rows += [("Held-out", f"{scores}, {count(commits, 'commit')}")]
             rows += [("Refused", tally(refused) or "none")]
+        if now.retrying:
+            rows += [("Waiting", clip(now.retrying, 300))]
         return rows
+
+
+class _Warnings(logging.Handler):
+    """Prints what core logs above the panel. It may quote a server, so it is made printable."""
+
+    def __init__(self, screen: Console) -> None:
+        super().__init__(logging.WARNING)
+        self._screen = screen
+
+    def emit(self, record: logging.LogRecord) -> None:
+        line = " ".join(record.getMessage().split())
+        self._screen.print(literal(f"warning: {line}", "yellow"), soft_wrap=True)
+
+
+@contextmanager
+def _showing_warnings(screen: Console) -> Iterator[None]:
+    logger, handler = logging.getLogger("agentdescent"), _Warnings(screen)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 @contextmanager
@@ -73,7 +108,7 @@ def watching(
 ) -> Iterator[Callable[[Progress], None]]:
     """Gives an `on_progress`. What the user's own code prints meanwhile goes to standard error."""
     watcher, screen = Watcher(max_calls, phase), console(stderr=True)
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), _showing_warnings(screen):
         if screen.is_interactive:
             with Live(watcher, console=screen, transient=True):
                 yield watcher.note

@@ -18,6 +18,7 @@ from rich.text import Text
 from agentdescent import Usage
 from agentdescent_report import money, printable
 
+ESTIMATED = "part of the bill is an estimate: some calls ended without saying what they used"
 _UNWRAPPED = 10_000
 
 Row = tuple[str, str]
@@ -96,7 +97,8 @@ def gain(value: float, interval: Sequence[float]) -> str:
 
 def bill(usage: Usage) -> str:
     tokens = f", {count(usage.tokens, 'token')}" if usage.tokens else ""
-    return f"{count(usage.calls, 'call')}{tokens}, cost {money(usage.cost)}"
+    caveat = " (partly estimated)" * usage.estimated
+    return f"{count(usage.calls, 'call')}{tokens}, cost {money(usage.cost)}{caveat}"
 
 
 def tally(counts: dict[str, int]) -> str:

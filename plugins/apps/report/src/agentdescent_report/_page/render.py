@@ -18,8 +18,9 @@ from agentdescent_report._text import money, printable
 from agentdescent_report._verdict import verdict
 
 
-def render(run: StoredRun, title: str) -> str:
-    result, room = run.result, Room()
+def render(run: StoredRun, title: str, number: int | None) -> str:
+    """`number` is that of a finished result, or `None` for the best so far."""
+    result, room = run.results[number - 1] if number else run.result, Room()
     headline, _, sentence = verdict(result).partition(": ")
     lines, changes = diff_lines(result), score_changes(result)
     points = thinned(changes)
@@ -28,6 +29,8 @@ def render(run: StoredRun, title: str) -> str:
         "title": title,
         "run": run,
         "result": result,
+        "number": number,
+        "superseded": bool(number and (number < len(run.results) or run.status != "finished")),
         "room": room,
         "headline": headline,
         "sentence": sentence,
