@@ -22,8 +22,8 @@ def counted(lm: Any, meter: Meter) -> Any:
     if getattr(lm, "_agentdescent_meter", None) is meter:
         return lm
     twin = lm.copy()
-    # A subclass, so that an adapter finds the same abilities.
-    twin.__class__ = _counted_class(getattr(lm, "_agentdescent_base", type(lm)))
+    base: Any = getattr(lm, "_agentdescent_base", type(lm))
+    twin.__class__ = _counted_class(base)  # so that an adapter finds the same abilities
     twin._agentdescent_meter = meter
     return twin
 
