@@ -24,6 +24,8 @@ class Remote(ThreadPoolExecutor):
     def submit(self, function, /, *arguments):
         return super().submit(pickle.loads(pickle.dumps(function)), *arguments)
 
+    unavailable = None
+
     def prepare(self, function):
         try:
             pickle.dumps(function)
@@ -34,6 +36,10 @@ class Remote(ThreadPoolExecutor):
 class Trusting(Remote):
     def prepare(self, function):
         pass
+
+
+class Modest(Remote):
+    unavailable = "install more"
 
 
 class TriesIt(Remote):
@@ -65,6 +71,7 @@ SOUND = {
 }
 BROKEN = [
     ("executor", "runs_a_solver", LosesTheArtifact, "in place of"),
+    ("executor", "is_available_once_built", Modest, "install more"),
     ("executor", "prepares_without_calling", TriesIt, "called the function"),
     ("executor", "prepares_without_calling", Trusting, "cannot be sent"),
     ("trust_region", "admits_the_smallest_diff", Has(admits=lambda diff: None), "refused"),

@@ -79,3 +79,10 @@ class SupportsPrepare(Protocol):
 
     def prepare(self, function: Callable[..., Any]) -> None:
         """Raise `ConfigError` unless its workers can load the function. Do not call it."""
+
+
+class MayBeUnavailable(Protocol):
+    """An executor's factory that needs something which may not be installed."""
+
+    unavailable: str | None
+    """Why it cannot be built here, if it cannot. `plan()` builds no executor, so it asks this."""

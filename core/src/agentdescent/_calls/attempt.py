@@ -127,10 +127,11 @@ class Attempt:
             value = await self._call(callee, arguments)
         except BaseException as raised:
             error = classify(raised)
-        self._close(call, error)
-        if isinstance(error, UnusableReply) and error.cause == "empty":
-            error = BadReply(str(error))
-        if error := self.error or error:
+        if call.reservation or call.used:
+            self._close(call, error)
+        else:  # nothing was booked or reported, as for most scorers
+            call.open = False
+        if error := self.error or (error and (_if_blank(error) or error)):
             raise error
         self.progressed |= callee is self.job.callee
         return value
@@ -147,6 +148,9 @@ class Attempt:
             reply = self._send(self._book(inside, at_most, pace), send)
         except _FAILS_THE_ATTEMPT as error:
             self.error = self.error or error  # it stands even if the user's code catches it
+            raise
+        except UnusableReply as error:
+            self.error = self.error or _if_blank(error)
             raise
         with self._lock:
             if self._abandoned:
@@ -276,3 +280,8 @@ class Attempt:
             if role == "solver":
                 self.error = self.error or ConfigError(message)
             self._services.diagnostics.warn(message)
+
+
+def _if_blank(error: BaseException) -> BadReply | None:
+    blank = isinstance(error, UnusableReply) and error.cause == "empty"
+    return BadReply(str(error)) if blank else None

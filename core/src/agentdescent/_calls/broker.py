@@ -186,9 +186,11 @@ class Broker:
 
     def _shortfall(self, rollouts: float) -> str | None:
         """The budget that does not cover this many rollouts, if there is one."""
-        room = self.rollouts_left + len(self._free)
-        room += self._forecast.borrowable(self._services.budget.lost_calls)
-        return self._forecast.tightest if rollouts and room + 1e-9 < rollouts else None
+        missing = rollouts - self.rollouts_left - len(self._free) - 1e-9
+        if not rollouts or missing <= 0:
+            return None
+        covered = missing <= self._forecast.borrowable(self._services.budget.lost_calls)
+        return None if covered else self._forecast.tightest
 
     def _spent(self) -> list[float]:
         return [*self._services.budget.spent(), self._status.seconds]

@@ -26,7 +26,8 @@ class Budget:
         self.reserves = bool(self.max_tokens or self.max_cost)
         self._journal, self._bill = journal, journal.bill
         self._in_flight = 0
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         # The requests that a killed process had in flight may have been billed.
         for role, reservations in self._bill.reserved.items():
             for reservation in list(reservations):
@@ -41,17 +42,17 @@ class Budget:
         return self._bill.lost_calls
 
     def usage(self) -> dict[str, Usage]:
-        with self._changed:
+        with self._lock:
             return self._bill.usage()
 
     def spent(self) -> list[float]:
         """Calls, tokens and cost."""
-        with self._changed:
+        with self._lock:
             return [self._bill.calls, *self._bill.committed()]
 
     def try_book(self, role: str, at_most: Usage, calls: int = 1) -> Reservation | None:
         """Book a request. `None` means that it may fit once those in flight have ended."""
-        with self._changed:
+        with self._lock:
             if self.closed:
                 raise SearchEnded(self.closed)
             if self.max_calls is not None and self._bill.calls + calls > self.max_calls:
@@ -63,14 +64,14 @@ class Budget:
             return reservation
 
     def book(self, role: str, at_most: Usage, calls: int) -> Reservation:
-        with self._changed:
+        with self._lock:
             while (reservation := self.try_book(role, at_most, calls)) is None:
                 self._changed.wait()
             return reservation
 
     def settle(self, role: str, reservation: Reservation | None, used: Usage | None) -> None:
         """Free a reservation, and bill what was used. A `cost` of `None` is an unknown price."""
-        with self._changed:
+        with self._lock:
             self._in_flight -= reservation is not None
             repeats = used is UNREPORTED and self._bill.roles[role].unpriced
             if (used is not None and not repeats) or any(reservation or _NOTHING):
@@ -81,28 +82,28 @@ class Budget:
 
     def charge_unknown(self, role: str, reservation: Reservation) -> None:
         """End a call that may have been billed and did not say so, at its reservation."""
-        with self._changed:
+        with self._lock:
             self._in_flight -= 1
             self._record(("unknown", role, *reservation))
             self._changed.notify_all()
 
     def refund_unknown(self, role: str, reservation: Reservation) -> None:
-        with self._changed:
+        with self._lock:
             self._record(("found", role, *reservation))
 
     def note_lost(self, role: str, calls: int) -> None:
-        with self._changed:
+        with self._lock:
             self._record(("lost", role, calls))
 
     def pause(self, seconds: float) -> None:
         """Sleep, unless the run ends meanwhile."""
-        with self._changed:
+        with self._lock:
             if reason := self._changed.wait_for(lambda: self.closed, seconds):
                 raise SearchEnded(reason)
 
     def close(self, reason: str | None) -> None:
         """Refuse every further request with this reason, or with `None`, take them again."""
-        with self._changed:
+        with self._lock:
             self.closed = reason
             self._changed.notify_all()
 

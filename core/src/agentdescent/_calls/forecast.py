@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 _BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
@@ -106,11 +107,14 @@ class Forecast:
         """The size to budget for a batch that must finish whole, though some attempts fail."""
         if not self._retries or not rollouts:
             return rollouts
-        failing = max(0.0, self.calls_per_rollout / self._declared - 1)
-        return rollouts + math.ceil(rollouts / 50 + 2 * math.sqrt(rollouts * failing))
+        return _with_room(rollouts, self._each[0] / self._declared - 1)
 
     def _average(self, index: int, amount: float) -> None:
         self._samples[index] += 1
-        self._each[index] += (amount - self._each[index]) / min(
-            self._samples[index], _MEMORY[index]
-        )
+        if gap := amount - self._each[index]:
+            self._each[index] += gap / min(self._samples[index], _MEMORY[index])
+
+
+@lru_cache(64)
+def _with_room(rollouts: int, failing: float) -> int:
+    return rollouts + math.ceil(rollouts / 50 + 2 * math.sqrt(rollouts * max(0.0, failing)))

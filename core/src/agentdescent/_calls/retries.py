@@ -50,8 +50,8 @@ class _Service:
     """When the latest attempt that it answered began."""
     dead: bool = False
     """Whether a job has been given up since its last answer."""
-    waited: bool = False
-    """Whether an outage has outlasted `outage_wait` since its last answer."""
+    waited: str = ""
+    """What to tell the user, if an outage has outlasted `outage_wait` since its last answer."""
 
 
 class Retries:
@@ -123,7 +123,7 @@ class Retries:
     def answered(self, attempt: Attempt) -> None:
         service = self._roles[attempt.job.callee.role]
         service.last_good_start = max(service.last_good_start, attempt.started)
-        service.dead = service.waited = False
+        service.dead, service.waited = False, ""
         if service.failing:
             service.failing.clear()
         if self._outages:
@@ -166,12 +166,8 @@ class Retries:
             self._wait(self._outages[role], job, error)
         elif exhausted:
             service.dead = not job.isolated
-            what = (
-                "was down for longer than outage_wait"
-                if service.waited
-                else f"failed {job.failures} times"
-            )
-            self._give_up(job, f"the {attempt.role} {what}: {error}")
+            cause = f"the {attempt.role} failed {job.failures} times: {error}"
+            self._give_up(job, service.waited or cause)
         else:
             self._sleep(job, _backoff(error.retry_after, job.failures))
 
@@ -199,8 +195,11 @@ class Retries:
         if outage.failed_probes == _PROBES_THAT_CONFIRM_IT:
             _log.warning("%s", self.waiting_for)
         if now >= deadline and outage.failed_probes >= min(self._retries, _PROBES_THAT_CONFIRM_IT):
-            self._roles[role].dead = self._roles[role].waited = True
-            cause = f"the {role} was down for {now - outage.began:.0f} s: {error}"
+            cause = (
+                f"the {role} was down for {now - outage.began:.0f} s: {str(error).rstrip('.')}. "
+                "Wait until it is back, or raise outage_wait to wait longer"
+            )
+            self._roles[role].dead, self._roles[role].waited = True, cause
             for waiting in self._outages.pop(role).waiting:
                 waiting.isolated = False
                 self._give_up(waiting, cause)
@@ -214,7 +213,7 @@ class Retries:
             if outage.failed_probes >= _PROBES_THAT_CONFIRM_IT:
                 seconds = time.monotonic() - outage.began
                 self._services.diagnostics.warn(
-                    f"the {role} was down for {seconds:.0f} s, and the run waited: {outage.cause}"
+                    f"the {role} was down, and the run waited {seconds:.0f} s: {outage.cause}"
                 )
 
     def _sleep(self, job: Job, seconds: float) -> None:

@@ -67,7 +67,11 @@ class Artifact:
     def _child(self, state: State, version: int) -> Artifact:
         # A step on the way that was never run has no fingerprint, and is not rendered to get one.
         parent = vars(self).get("fingerprint", self.parent)
-        return evolve(self, state=state, version=version, parent=parent)
+        if type(self) is not Artifact:
+            return evolve(self, state=state, version=version, parent=parent)
+        # `evolve` takes several times as long, and some optimizers make an artifact for each call.
+        same = (self.blast_radius, self.contract, self.scorer, self.placeholders)
+        return Artifact(self.id, state, self.strategy, version, *same, parent=parent)
 
     def diff(self, other: Artifact) -> Diff:
         """The diff that turns this artifact into `other`."""

@@ -8,7 +8,13 @@ from typing import Any
 
 from attrs import frozen
 
-from agentdescent._abilities.callables import HasCallsPerRollout, IsMetered, IsPriced, SupportsCheck
+from agentdescent._abilities.callables import (
+    HasCallsPerRollout,
+    IsMetered,
+    IsPriced,
+    MayBeUnavailable,
+    SupportsCheck,
+)
 from agentdescent._abilities.lookup import declared, supports
 from agentdescent._abilities.strategies import WrapsSolver
 from agentdescent._calls.forecast import Forecast
@@ -39,6 +45,10 @@ class Solver:
         executor = choose("executor", settings.executor)
         if executor is not None and not isinstance(executor, Choice | Executor):
             raise ConfigError(f"executor must be a name or an Executor, not {executor!r}")
+        if isinstance(executor, Choice) and (
+            reason := declared(executor.factory, MayBeUnavailable)
+        ):
+            raise ConfigError(reason)
         if executor is not None and declared(run, IsMetered):
             raise ConfigError("a model's requests would escape the budget; remove executor=")
         if executor is not None and Callee.of("solver", run).is_async:

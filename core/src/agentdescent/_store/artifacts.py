@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._store.records import ArtifactRecord, TextRecord
 
+_SHORT_LIST = 64
+"""Finding the ranges in a list as short as this would cost more time than it saves space."""
+
 
 class ArtifactTable:
     def __init__(self, write: Callable[[Any], None]) -> None:
         self.records: dict[str, ArtifactRecord] = {}
-        self._numbers: dict[tuple[str, str], int] = {}
+        self._numbers: dict[tuple[str, str], str] = {}
         self._texts: list[TextRecord] = []
         self._write = write
 
@@ -20,12 +23,13 @@ class ArtifactTable:
         if artifact.fingerprint in self.records:
             return
         items = artifact.state.items()
-        numbers = [*map(self._numbers.get, items)]
-        if None in numbers:
+        try:
+            numbers = [*map(self._numbers.__getitem__, items)]
+        except KeyError:
             for item in items:
                 if item not in self._numbers:
                     self._add("text", TextRecord(*item))
-            numbers = [*map(self._numbers.get, items)]
+            numbers = [*map(self._numbers.__getitem__, items)]
         parent = artifact.parent if artifact.parent in self.records else None
         self._add("artifact", ArtifactRecord(artifact.fingerprint, parent, _ranges(numbers)))
 
@@ -34,7 +38,7 @@ class ArtifactTable:
 
     def load(self, record: TextRecord | ArtifactRecord) -> None:
         if isinstance(record, TextRecord):
-            self._numbers[record] = len(self._texts)
+            self._numbers[record] = str(len(self._texts))
             self._texts.append(record)
         else:
             self.records[record.fingerprint] = record
@@ -44,10 +48,12 @@ class ArtifactTable:
         self.load(record)
 
 
-def _ranges(numbers: Iterable[Any]) -> str:
+def _ranges(numbers: list[str]) -> str:
+    if len(numbers) <= _SHORT_LIST:
+        return ",".join(numbers)
     spans: list[str] = []
     first = last = -2
-    for number in (*numbers, -2):
+    for number in (*map(int, numbers), -2):
         if number != last + 1:
             if first >= 0:
                 spans.append(str(first) if first == last else f"{first}-{last}")

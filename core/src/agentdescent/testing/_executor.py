@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NoReturn
 
-from agentdescent._abilities.callables import SupportsPrepare
+from agentdescent._abilities.callables import MayBeUnavailable, SupportsPrepare
 from agentdescent._abilities.lookup import supports
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._engine.api import evaluate
@@ -32,6 +32,14 @@ def runs_a_solver(subject: Subject) -> None:
             )
             outputs.append([rollout.output for rollout in outcome.rollouts])
     require(outputs[0] == outputs[1], f"it gave {outputs[1]} in place of {outputs[0]}")
+
+
+@covers(MayBeUnavailable)
+def is_available_once_built(subject: Subject) -> None:
+    """An executor that can be built does not say that it is `unavailable`."""
+    with _running(subject) as executor:
+        only_if(supports(executor, MayBeUnavailable))
+        require(not executor.unavailable, f"it says {executor.unavailable!r}")
 
 
 @covers(SupportsPrepare)
@@ -74,4 +82,4 @@ class _Unpicklable:
         raise TypeError("this function cannot be sent to another process")
 
 
-CHECKS = (runs_a_solver, prepares_without_calling)
+CHECKS = (runs_a_solver, is_available_once_built, prepares_without_calling)

@@ -8,8 +8,7 @@ from agentdescent import ConfigError
 class DaskExecutor(Executor):
     """Runs rollouts on a Dask cluster. It needs the `dask` extra, which is not installed."""
 
-    # `agentdescent plan` reads this, since it builds no executor.
-    _missing_extra = (
+    unavailable = (
         "executor 'dask' needs the `dask` extra: in a clone, run `uv pip install \".[dask]\"` "
         'or `pip install ".[dask]"`; elsewhere, `pip install "dask[distributed]>=2025.1"`'
     )
@@ -21,4 +20,4 @@ class DaskExecutor(Executor):
         threads: int | None = None,
         connect_timeout: float = 10.0,
     ) -> None:
-        raise ConfigError(self._missing_extra)
+        raise ConfigError(self.unavailable)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextvars import copy_context
 from typing import Any
 
-from agentdescent import ConfigError, UnusableReply, Usage, paid_request
+from agentdescent import ConfigError, Usage, paid_request
 
 
 class Meter:
@@ -21,7 +21,6 @@ class Meter:
         self._changed = threading.Condition()
         self._in_flight = 0
         self._closed = False
-        self._empty: UnusableReply | None = None
 
     def __deepcopy__(self, memo: Any) -> Meter:
         return self  # Modules such as `BestOfN` copy their predictors.
@@ -29,28 +28,20 @@ class Meter:
     def __enter__(self) -> Meter:
         return self
 
-    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         with self._changed:
             # A failed batch leaves its other requests running, and they must reach the bill.
             self._closed = True
             self._changed.wait_for(lambda: not self._in_flight)
-        if self._empty and isinstance(error, Exception | None):
-            raise self._empty  # The program may have caught it, but must not be scored on it.
 
     def request(self, send: Callable[[], Any], request: Any) -> Any:
         """Like `paid_request`. It blocks, so it must not run on an event loop."""
         with self._changed:
             if self._closed:
                 raise ConfigError("the program made a request after it had given its answer")
-            if self._empty:
-                raise self._empty
             self._in_flight += 1
         try:
             return self._context.copy().run(paid_request, send, request=request, at_most=Usage())
-        except UnusableReply as error:
-            if error.cause == "empty":
-                self._empty = error
-            raise
         finally:
             with self._changed:
                 self._in_flight -= 1

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import agentdescent
-from agentdescent import ConfigError, Plan, Task, list_plugins, paired_interval
+from agentdescent import Plan, Task, paired_interval
 from agentdescent_cli._commands.common import config_argument, json_option
 from agentdescent_cli._config.job import opened, run_directory
 from agentdescent_cli._config.schema import BUDGETS, load_config
@@ -30,7 +30,6 @@ def plan(config: Path, as_json: bool) -> None:
     loaded = load_config(config)
     with opened(loaded, run_directory(loaded)) as job:
         planned = agentdescent.plan(job.splits.train, job.actors.scorer, **job.search_options())
-    _check_executor(loaded.run.get("executor"))
     copies = _copies([*job.splits.train, *job.splits.held_out, *job.splits.test])
     data = {
         "splits": {name: len(getattr(planned, name)) for name in ("train", "held_out", "test")},
@@ -53,15 +52,6 @@ def plan(config: Path, as_json: bool) -> None:
         print_json(data)
     else:
         facts([*_rows(planned, data), ("Next", command("run", config))])
-
-
-def _check_executor(spec: str | dict[str, Any] | None) -> None:
-    """Building an executor may start a cluster, so its factory says if it lacks an extra."""
-    name = spec["name"] if isinstance(spec, dict) else spec
-    for plugin in list_plugins("executor"):
-        named = name in (plugin.name, f"{plugin.distribution}:{plugin.name}")
-        if named and (reason := getattr(plugin.load(), "_missing_extra", None)):
-            raise ConfigError(reason)
 
 
 def _copies(tasks: list[Task]) -> list[list[Task]]:

@@ -55,7 +55,7 @@ def run_config(config: Config, given_dir: Path | None, as_json: bool) -> None:
             print_outcome(result, rows, finished=False)
         if isinstance(ending, Interrupted):
             raise Failure(f"Interrupted. To go on: {again}", INTERRUPTED, data)
-        raise Failure(f"{_with_advice(ending)}. Then, to go on: {again}", FAILED, data)
+        raise Failure(f"{str(ending).rstrip('.')}. Then, to go on: {again}", FAILED, data)
     if as_json:
         print_json(data)
         return
@@ -63,14 +63,6 @@ def run_config(config: Config, given_dir: Path | None, as_json: bool) -> None:
     if source and result.state != result.seed_state:
         rows += [("Apply", command("apply", run_dir))]
     print_outcome(result, rows)
-
-
-def _with_advice(error: BaseException) -> str:
-    """Core reports an outage with no advice, and with no type of its own."""
-    said = str(error).rstrip(".")
-    if " was down for " in said:
-        said += ". Wait until it is back, or raise outage_wait under [run] to wait longer"
-    return said
 
 
 def _search(config: Config, run_dir: Path) -> tuple[EvolutionResult, BaseException | None]:
