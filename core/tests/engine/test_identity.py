@@ -34,6 +34,11 @@ class Client:
     pass
 
 
+@dataclasses.dataclass(frozen=True)
+class Config:
+    model: str
+
+
 @pytest.mark.parametrize(
     ("before", "after", "named"),
     [
@@ -44,6 +49,10 @@ class Client:
         ),
         (partial(solve, 0), partial(solve, 0, model="b"), "solver's argument model"),
         (partial(solve, 0.2), partial(solve, 0.7), "argument setting"),
+        (partial(solve, Config("a")), partial(solve, Config("b")), "setting.model"),
+        (partial(solve, {"a"}), partial(solve, {"b"}), "argument setting"),
+        (partial(solve, np.int64(1)), partial(solve, np.int64(2)), "argument setting"),
+        (partial(solve, {"stop_token": "a"}), partial(solve, {"stop_token": "b"}), "stop_token"),
         (partial(solve, ["a"]), partial(solve, ["b"]), "argument setting"),
         (partial(solve, Path("a")), partial(solve, Path("b")), "argument setting"),
         (partial(solve, "x" * 99), partial(solve, "x" * 98 + "y"), "argument setting"),
@@ -65,6 +74,14 @@ def test_another_client_or_key_changes_nothing_and_no_key_is_stored(tmp_path):
 
     assert run("sk-one") == run("sk-two")
     assert b"sk-" not in (tmp_path / "ledger.sqlite").read_bytes()
+
+
+def test_a_cache_that_the_run_fills_changes_nothing(tmp_path):
+    def cached(cache, rendered, task):
+        return cache.setdefault(f"{rendered} {task.id}", quiz.solve(rendered, task))
+
+    given = options(run=partial(cached, {}), run_dir=tmp_path)
+    assert [len(evolve(**given, rounds=n).history) for n in (1, 2, 3)] == [1, 2, 3]
 
 
 def test_a_default_that_is_spelt_out_changes_nothing(tmp_path):
@@ -158,6 +175,26 @@ def test_a_task_may_carry_a_resource_whose_state_changes(tmp_path):
     first = evolve(**options(tasks=tasks, run_dir=tmp_path))
     client.requests += 1
     assert evolve(**options(tasks=tasks, run_dir=tmp_path)) == first
+
+
+def test_a_tools_counter_changes_no_task_and_yet_tells_two_apart(tmp_path):
+    def tasks(*numbers):
+        tools = [Client() for _ in numbers]
+        for tool, number in zip(tools, numbers, strict=True):
+            tool.made, tool.peers = number, tools
+        return [Task(str(n), "Use the tool.", {"tool": tool}) for n, tool in enumerate(tools)]
+
+    def run(rendered, task):
+        seen.update(tool.made for tool in task.meta.values())
+        return "wrong"
+
+    seen, given = set(), options(run=run, propose=lambda *_: None, rounds=3, run_dir=tmp_path)
+    evolve(**given | {"tasks": tasks(*range(12)), "held_out": tasks(*range(12, 24))})
+    assert seen == set(range(24))
+    later = {"tasks": tasks(*range(50, 62)), "held_out": quiz.questions(4, "held-out")}
+    given["run_dir"] = tmp_path / "other"
+    first = evolve(**given | later)
+    assert evolve(**given | later | {"tasks": tasks(*range(70, 82))}) == first
 
 
 def test_an_output_that_contains_itself_names_its_task():

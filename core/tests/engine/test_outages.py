@@ -7,15 +7,18 @@ from itertools import pairwise
 import pytest
 
 from agentdescent import (
+    Aggregator,
     BackendError,
     Policies,
     TransientError,
     Unmeasured,
     UnusableReply,
+    Usage,
     call_model,
     evaluate,
     evolve,
     open_run,
+    paid_request,
     read_evidence,
 )
 from support import quiz
@@ -51,7 +54,7 @@ def test_a_run_waits_out_an_outage_with_one_probe_at_a_time_and_ends_as_a_clean_
     probes, seen, service = [], [], Service()
 
     def down(rendered, task):
-        if len(service.answered) < 12 or len(probes) >= 4 + 4:
+        if len(service.answered) < 12 or len(probes) >= 4 + 5:
             return False
         probes.append(time.monotonic())
         return True
@@ -59,10 +62,11 @@ def test_a_run_waits_out_an_outage_with_one_probe_at_a_time_and_ends_as_a_clean_
     service.down, service.error = down, TransientError("no route")
     given = options(n_workers=4, max_concurrency=4, retries=1)
     result, clean = evolve(**given | {"run": service}, on_progress=seen.append), evolve(**given)
-    assert (result.rendered, result.calls) == (clean.rendered, clean.calls + 8)
-    # The first four are a wave of ordinary calls. Each probe then waits at least so long.
+    assert (result.rendered, result.calls) == (clean.rendered, clean.calls + 9)
+    # The first four are a wave of ordinary calls. Each probe then waits at least so long,
+    # but for the control, which follows the first at once.
     gaps = [later - earlier for earlier, later in pairwise(probes[4:])]
-    assert all(gap >= least for gap, least in zip(gaps, (0.25, 0.5, 1), strict=True))
+    assert all(gap >= least for gap, least in zip(gaps, (0, 0.2, 0.5, 1), strict=True))
     assert any("solver is down" in (progress.retrying or "") for progress in seen)
     assert "no route" in caplog.text and "solver was down" in result.warnings[0]
     assert not result.problems
@@ -90,7 +94,7 @@ def test_an_outage_that_outlasts_the_wait_stops_the_run_after_few_probes(tmp_pat
     given["retries"] = 3
     with pytest.raises(BackendError, match="was down for"):
         evolve(**given)
-    assert len(service.failed) <= 2 * 8 + 4
+    assert len(service.failed) <= 3 * 8
     service.down = None
     assert evolve(**given).final_reward == 1
     assert len(set(service.answered)) == len(service.answered)
@@ -166,17 +170,17 @@ def test_a_result_that_the_service_keeps_rejecting_is_given_up_at_the_second_cal
         return "Mind" in rendered and task.id in ("held-out-1", "held-out-2", "held-out-3")
 
     given = options(run=Service(rejected, Unmeasured("400")), policies=CREDIT, max_calls=300)
-    with pytest.raises(BackendError, match="last gate"):
+    with pytest.raises(BackendError, match="gate cannot decide"):
         evolve(**given, run_dir=tmp_path)
     result = evolve(**given, run_dir=tmp_path)
-    assert not result.state and "could not be measured" in result.warnings[0]
+    assert not result.state and "could not be measured" in result.warnings[-1]
 
 
 class BadRequest(Exception):
     status_code = 400
 
 
-@pytest.mark.parametrize("optimizer", ["pipeline", "credit", "skillopt"])
+@pytest.mark.parametrize("optimizer", ["pipeline", "credit", "skillopt", "evoskill"])
 @pytest.mark.parametrize("name", ["train-1", "held-out-1", "test-1"])
 def test_a_row_that_is_always_rejected_is_unmeasured_and_named(name, optimizer, asynchronous):
     service = Service(row(name), BadRequest("no such image"))
@@ -251,13 +255,14 @@ def test_a_blank_spell_on_the_seeds_test_rows_is_no_gain(tmp_path):
     assert (result.test.seed, result.test.gain, result.test.n) == (1, 0, 4)
 
 
-def test_a_gain_that_rests_on_a_solvers_silence_is_flagged():
+@pytest.mark.parametrize("nothing", [None, " "])
+def test_a_gain_that_rests_on_a_solvers_silence_is_flagged(nothing):
     def run(rendered, task):
         silent = task.id.startswith("test") and "Mind" not in rendered
-        return None if silent else quiz.solve(rendered, task)
+        return nothing if silent else quiz.solve(rendered, task)
 
     (warning,) = evolve(**options(run=run, test=questions(3, "test"))).warnings
-    assert "returned None on 3 test tasks" in warning
+    assert "returned nothing on 3 test tasks" in warning
 
 
 @pytest.mark.parametrize(("refusals", "measured"), [(1, 2), (9, 1)])
@@ -329,3 +334,76 @@ def test_a_test_that_was_cut_short_is_completed_under_a_larger_budget(tmp_path):
     assert short.stop_reason == "rounds" and len(short.test_cases) < 6
     whole = evolve(**given, max_calls=100, run_dir=tmp_path)
     assert (whole.rendered, whole.test.n) == (short.rendered, 6)
+
+
+@pytest.mark.parametrize("optimizer", ["pipeline", "credit"])
+@pytest.mark.parametrize("split", ["train", "held-out"])
+def test_a_few_rows_that_always_fail_are_not_taken_for_an_outage(split, optimizer, asynchronous):
+    bad = {f"{split}-{n}" for n in (9, 10, 11)}
+    given = options(run=Service(lambda _, task: task.id in bad), retries=1, max_calls=500)
+    result = evolve(**given, policies=Policies(aggregator=optimizer), asynchronous=asynchronous)
+    assert result.final_reward == 1 and not any("down" in text for text in result.warnings)
+
+
+def test_a_few_rows_that_always_fail_stop_a_run_that_does_not_wait_only_once(tmp_path):
+    service = Service(lambda _, task: task.id in ("held-out-3", "held-out-4", "held-out-5"))
+    given = options(run=service, retries=0, run_dir=tmp_path)
+    with pytest.raises(BackendError):
+        evolve(**given)
+    assert evolve(**given).final_reward == 1
+
+
+def test_an_optimizer_that_keeps_asking_for_a_dropped_row_is_not_charged_for_it():
+    class Stubborn(Aggregator):
+        def attach(self, run):
+            self.run, self.task = run, run.train[0]
+
+        async def work(self, worker):
+            await self.run.rollouts(self.run.seed, [self.task])
+
+    service = Service(lambda _, task: task.id.startswith("train"), Unmeasured("400"))
+    result = evolve(**options(run=service, aggregator_factory=Stubborn, max_calls=999, n_workers=1))
+    assert (len(service.failed), result.stop_reason) == (3, "converged")
+
+
+def test_a_blank_spell_at_the_pipelines_last_gate_stops_the_run(tmp_path, asynchronous):
+    def blank(rendered, task):
+        return "held" in task.id and ("Mind" in rendered or service.failed)
+
+    service = Service(blank)
+    service.error = UnusableReply("empty", "no text")
+    given = options(run=service, retries=0, rounds=1, run_dir=tmp_path, asynchronous=asynchronous)
+    for _ in range(2):
+        with pytest.raises(BackendError, match="no text"):
+            evolve(**given)
+    service.down = None
+    result = evolve(**given)
+    assert result.final_reward > 0 and not result.warnings
+
+
+def test_a_wait_that_the_server_asks_for_is_held_to_outage_wait():
+    service = Service(error=TransientError("quota", retry_after=3600)).after(12)
+    with pytest.raises(BackendError, match="3600 s, which is over outage_wait"):
+        evolve(**options(run=service))
+
+
+def test_an_outage_of_the_judge_is_called_by_its_name():
+    def reward(task, output):
+        raise TransientError("503", retry_after=0)
+
+    with pytest.raises(BackendError, match="the judge was down"):
+        evolve(**options(reward=reward, retries=1, outage_wait=0.1))
+
+
+def test_a_blank_reply_is_not_scored_though_the_solver_catches_it():
+    def blank():
+        raise UnusableReply("empty", "no text")
+
+    def run(rendered, task):
+        try:
+            return paid_request(blank, request=1, at_most=Usage()) if "0" in task.id else "right"
+        except UnusableReply:
+            return "a fallback"
+
+    scored = evaluate(questions(2), quiz.reward, run=run, retries=0)
+    assert (scored.score, scored.unmeasured) == (1, 1)

@@ -174,3 +174,9 @@ def test_progress_says_that_an_interrupted_run_is_stopping():
     with pytest.raises(Interrupted):
         evolve(**options(run=Counted(quiz.solve, before), on_progress=on_progress))
     assert stopping.is_set()
+
+
+def test_other_retries_and_slots_do_not_spoil_a_replay(tmp_path):
+    world, given = World(), {"aggregator": "credit", "run_dir": tmp_path}
+    run_ours(world, 900, **given)
+    assert not run_ours(world, 950, **given, retries=0, max_concurrency=3).warnings

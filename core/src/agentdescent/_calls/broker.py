@@ -37,7 +37,7 @@ class Broker:
     ) -> None:
         self.scheduler = Scheduler(self._listen)
         self.log = ReplayLog(services.journal, services.status)
-        self.failures = FailureLog()
+        self.failures = FailureLog(services.journal.blamed)
         self.known: dict[str, Answer] = {}
         """The answers that the search has heard."""
         self.asked = 0
@@ -251,13 +251,15 @@ class Broker:
             if answer.problem:
                 role, cause, detail = answer.problem
                 self._services.diagnostics.count(f"{role}-{cause}", detail)
+            elif job.task:
+                self._dispatcher.note_good_rollout(job)
         elif isinstance(job.error, SearchEnded):
             self.refuse(job.error.reason)
         else:
             self._services.diagnostics.count("unmeasured", str(job.error))
         if outage := self.failures.hear(job, self.log.position - 1):
             streak = self.failures.streaks[job.callee.role]
-            self.stop_for_outage(outage, streak.position, streak.crashed_keys)
+            self.stop_for_outage(outage, streak.position, streak.crashed_keys, streak.tasks)
             self._status.check()
         for waiter in job.waiters:
             waiter(job)

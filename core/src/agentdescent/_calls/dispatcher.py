@@ -48,6 +48,9 @@ class Dispatcher:
         job.resume(self._services.journal)
         (self._urgent if job.urgent else self._normal).append(job)
 
+    def note_good_rollout(self, job: Job) -> None:
+        self._retries.last_good_rollout = job
+
     def poll(self) -> list[Job]:
         """Wait a moment at most, and return the jobs that have ended."""
         self._fill()
@@ -144,6 +147,9 @@ class Dispatcher:
             return
         del self._running[attempt]
         job, error = attempt.job, attempt.error
+        if job.is_control and error is None:
+            self._retries.answered(attempt)
+            return
         if error is None and attempt.answer:
             job.answer = attempt.answer
             self._services.journal.save_answer(job.key, job.answer)
@@ -163,6 +169,7 @@ class Dispatcher:
     def _end(self, job: Job, error: BaseException | None) -> None:
         job.error = error
         self._retries.ended(job)
-        self._finished.append(job)
+        if not job.is_control:
+            self._finished.append(job)
         if not isinstance(error, SearchEnded):
             self._services.status.halt("error", error)

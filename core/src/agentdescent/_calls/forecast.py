@@ -72,6 +72,7 @@ class Forecast:
     def reset(self, limits: Mapping[str, Any], spent: list[float], kept: int) -> None:
         self._limits = [(i, limits[name]) for i, name in enumerate(_BUDGETS) if limits[name]]
         self._spent, self.kept, self._warm = list(spent), kept, False
+        self._retries = limits.get("retries", self._retries)  # format 1 did not store them
         self.timed = bool(limits["max_seconds"])
 
     def ignore_limits(self) -> None:

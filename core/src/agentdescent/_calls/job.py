@@ -54,6 +54,7 @@ class Job(ABC):
     task: str | None = None
     """The digest of a rollout's task."""
     urgent = False
+    is_control = False
 
     answer: Answer | None = None
     error: BaseException | None = None
@@ -109,6 +110,10 @@ class Job(ABC):
     @abstractmethod
     async def run(self, attempt: Caller) -> Answer:
         """Make the calls. An exception fails the attempt."""
+
+    def control(self) -> Job | None:
+        """A copy of an answered job, to see whether its service still works. It is not stored."""
+        return None
 
     def resume(self, journal: Journal) -> None:
         """Take up what an earlier try left unfinished."""

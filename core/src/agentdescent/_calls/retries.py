@@ -32,10 +32,13 @@ _jitter = random.Random()
 class _Outage:
     began: float
     next_probe: float
+    role: str
+    """Who failed, which in a rollout may be the judge."""
     cause: str
     waiting: deque[Job] = Factory(deque)
     probe: Job | None = None
     failed_probes: int = 0
+    controlled: bool = False
 
 
 @define
@@ -59,6 +62,9 @@ class Retries:
 
     When several fail and none is answered, the service is down. Its jobs then wait, and take turns
     to probe it, one at a time and ever more seldom. Probes do not use up a job's retries.
+
+    The failing rows may be at fault themselves, so one probe is a control: a rollout that has been
+    answered before. If it is answered again, the service is up.
     """
 
     def __init__(
@@ -71,6 +77,7 @@ class Retries:
         self.due: deque[Job] = deque()
         """Jobs whose next attempt may start."""
         self.given_up: list[Job] = []
+        self.last_good_rollout: Job | None = None
         self._services, self._retries, self._is_queued = services, retries, is_queued
         self._outage_wait = outage_wait if retries else 0
         self._roles: defaultdict[str, _Service] = defaultdict(_Service)
@@ -90,9 +97,10 @@ class Retries:
     @property
     def waiting_for(self) -> str | None:
         """What to tell the user of the failure that jobs are waiting out, if any are."""
-        for role, outage in self._outages.items():
+        for outage in self._outages.values():
             left = max(0, outage.began + self._outage_wait - time.monotonic())
-            return f"the {role} is down, and the run will wait {left:.0f} s more: {outage.cause}"
+            waiting = f"the run will wait {left:.0f} s more"
+            return f"the {outage.role} is down, and {waiting}: {outage.cause}"
         return self._last_failure if self._sleeping else None
 
     def wake(self) -> None:
@@ -136,6 +144,10 @@ class Retries:
 
     def failed(self, attempt: Attempt, error: TransientError | BadReply | Unmeasured) -> None:
         job, service = attempt.job, self._roles[attempt.job.callee.role]
+        if job.is_control:
+            self._lose_calls(job)
+            self.ended(job)
+            return
         job.first_failed = job.first_failed or time.monotonic()
         job.isolated = service.last_good_start > job.first_failed
         self._last_failure = str(error)
@@ -153,6 +165,11 @@ class Retries:
 
     def _unanswered(self, attempt: Attempt, error: TransientError, service: _Service) -> None:
         job, role = attempt.job, attempt.job.callee.role
+        if (error.retry_after or 0) > max(self._outage_wait, _LONGEST_WAIT) and self._outage_wait:
+            self.ended(job)
+            asked = f"asks for a wait of {error.retry_after:.0f} s, which is over outage_wait"
+            self._give_up(job, f"the {attempt.role} {asked}: {error}")
+            return
         if outage := self._outages.get(role):
             self._wait(outage, job, error)
             return
@@ -162,7 +179,8 @@ class Retries:
         exhausted = job.failures > (min(1, self._retries) if impatient else self._retries)
         if self._shows_an_outage(job, error, exhausted):
             now = time.monotonic()
-            self._outages[role] = _Outage(now, now + _backoff(error.retry_after, 1), str(error))
+            first_probe = now + _backoff(error.retry_after, 1)
+            self._outages[role] = _Outage(now, first_probe, attempt.role, str(error))
             self._wait(self._outages[role], job, error)
         elif exhausted:
             service.dead = not job.isolated
@@ -194,9 +212,15 @@ class Retries:
         deadline = outage.began + self._outage_wait
         if outage.failed_probes == _PROBES_THAT_CONFIRM_IT:
             _log.warning("%s", self.waiting_for)
-        if now >= deadline and outage.failed_probes >= min(self._retries, _PROBES_THAT_CONFIRM_IT):
+        confirmed = outage.failed_probes >= min(self._retries, _PROBES_THAT_CONFIRM_IT)
+        good = self.last_good_rollout
+        if confirmed and not outage.controlled and job.task and good and not error.rate_limited:
+            outage.probe, outage.controlled = good.control(), True
+            self.due += filter(None, [outage.probe])
+        elif confirmed and now >= deadline:
+            said = str(error).rstrip(".")
             cause = (
-                f"the {role} was down for {now - outage.began:.0f} s: {str(error).rstrip('.')}. "
+                f"the {outage.role} was down for {now - outage.began:.0f} s: {said}. "
                 "Wait until it is back, or raise outage_wait to wait longer"
             )
             self._roles[role].dead, self._roles[role].waited = True, cause
@@ -210,11 +234,11 @@ class Retries:
     def _end_outage(self, role: str) -> None:
         if outage := self._outages.pop(role, None):
             self.due += outage.waiting
-            if outage.failed_probes >= _PROBES_THAT_CONFIRM_IT:
-                seconds = time.monotonic() - outage.began
-                self._services.diagnostics.warn(
-                    f"the {role} was down, and the run waited {seconds:.0f} s: {outage.cause}"
-                )
+            only_rows_failed = outage.probe and outage.probe.is_control
+            if outage.failed_probes >= _PROBES_THAT_CONFIRM_IT and not only_rows_failed:
+                waited = time.monotonic() - outage.began
+                note = f"the {outage.role} was down, and the run waited {waited:.0f} s"
+                self._services.diagnostics.warn(f"{note}: {outage.cause}")
 
     def _sleep(self, job: Job, seconds: float) -> None:
         heapq.heappush(self._sleeping, (time.monotonic() + seconds, next(self._tickets), job))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Container
 
 from attrs import Factory, define, frozen
 
@@ -39,6 +40,7 @@ class Streak:
     unanswered: int = 0
     rejected: int = 0
     crashes: int = 0
+    tasks: list[str] = Factory(list)
     crashed_keys: list[str] = Factory(list)
     """These were stored as scores of 0, and are withdrawn if the streak proves to be an outage."""
 
@@ -46,7 +48,7 @@ class Streak:
 class FailureLog:
     """It hears the same jobs in a replay, so the search may decide by what it holds."""
 
-    def __init__(self) -> None:
+    def __init__(self, blamed: Container[str | None]) -> None:
         self.by_key: dict[str, Failure] = {}
         """The jobs that were given up and have not been answered since."""
         self.answered_at: dict[str | None, int] = {}
@@ -54,6 +56,7 @@ class FailureLog:
         self.hopeless: dict[str, None] = {}
         """The tasks that have been given up several times running."""
         self.streaks: dict[str, Streak] = {}
+        self._blamed = blamed
         self._in_a_row: Counter[str] = Counter()
         self._worked: defaultdict[str, set[str | None]] = defaultdict(set)
 
@@ -84,15 +87,18 @@ class FailureLog:
         role, cause = job.callee.role, str(job.error)
         since = self.by_key[job.key].since if job.key in self.by_key else position
         self.by_key[job.key] = Failure(job.task, position, since, cause, job.rejected)
-        known_to_fail = job.task in self.hopeless
+        known_to_fail = job.task in self._in_a_row
         if job.task:
             self._in_a_row[job.task] += 1
             if self._in_a_row[job.task] >= _FAILURES_OF_A_HOPELESS_TASK:
                 self.hopeless[job.task] = None
         # A policy is told of each failure, and may have a fallback.
-        if role == "policy" or job.isolated or known_to_fail:
+        if role == "policy" or job.isolated:
             return None
         streak, worked = self.streaks.setdefault(role, Streak(position)), self._worked[role]
+        if known_to_fail or job.task in self._blamed:  # a few bad rows are no outage
+            return None
+        streak.tasks += filter(None, [job.task])
         if job.rejected:
             streak.rejected += not worked or job.artifact in worked
         else:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
-import inspect
 import json
 import re
 from collections.abc import Callable, Mapping, Set
@@ -17,24 +16,19 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 def digest(text: str) -> str:
-    return _digest_bytes(text.encode("utf-8", "surrogatepass"))
+    return digest_bytes(text.encode("utf-8", "surrogatepass"))
 
 
-def content_digest(value: Any) -> str:
-    """A digest of a value's content. Two images that print alike have different ones."""
-    return digest(json.dumps(plain(value, _content_or_text)))
+def content_digest(value: Any, other: Callable[[Any], Any] | None = None) -> str:
+    """A digest of `plain(value, other)`."""
+    return digest(json.dumps(plain(value, other or printed)))
 
 
-def printed_digest(value: Any) -> str:
-    """A digest of a value as it prints, which is how format 1 knew a task."""
-    return digest(json.dumps(plain(value)))
-
-
-def _printed(value: Any) -> str:
+def printed(value: Any) -> str:
     return _ADDRESS.sub("", repr(value))
 
 
-def plain(value: Any, other: Callable[[Any], Any] = _printed) -> Any:
+def plain(value: Any, other: Callable[[Any], Any] = printed) -> Any:
     """Any value as JSON data. What JSON cannot hold goes to `other`, which gives its `repr`."""
     if value is None or isinstance(value, str | int | float):
         return value
@@ -58,42 +52,14 @@ def is_json(value: Any) -> bool:
     return value is None or isinstance(value, str | int | float)
 
 
-def _digest_bytes(data: bytes | bytearray) -> str:
-    return hashlib.blake2b(data, digest_size=10).hexdigest()
-
-
-def _content_or_text(value: Any) -> Any:
-    seen: dict[int, Any] = {}  # holding each object keeps its id from being used again
-
-    def content(part: Any) -> Any:
-        if id(part) in seen:
-            return "cycle"
-        seen[id(part)] = part
-        described = [type(part).__qualname__, plain(_parts(part), content)]
-        del seen[id(part)]
-        return described
-
-    try:
-        return content(value)
-    except Exception:  # what cannot be taken apart is a resource, such as a client, and not data
-        return _printed(value)
-
-
-def _parts(value: Any) -> Any:
-    """What an object is made of."""
-    if isinstance(value, bytes | bytearray):
-        return _digest_bytes(value)
-    if isinstance(value, type) or inspect.isroutine(value):
-        return _printed(value)
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """The fields of an instance of a dataclass or an attrs class."""
+    if isinstance(value, type):
+        return None
     if dataclasses.is_dataclass(value):
-        return [getattr(value, field.name) for field in dataclasses.fields(value)]
-    if attrs.has(type(value)):
-        return attrs.astuple(value, recurse=False)
-    if hasattr(value, "__array__"):  # a tensor's pickle holds its address in memory
-        array = np.asarray(value)
-        return _printed(value), array.shape, array if array.dtype.hasobject else array.tobytes()
-    # The pickle protocol's own description: arguments, state, and iterators of items.
-    reduced = value.__reduce_ex__(4)
-    if isinstance(reduced, str):
-        return reduced
-    return *reduced[1:3], [list(items or ()) for items in reduced[3:5]]
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return attrs.asdict(value, recurse=False) if attrs.has(type(value)) else None
+
+
+def digest_bytes(data: bytes | bytearray) -> str:
+    return hashlib.blake2b(data, digest_size=10).hexdigest()

@@ -108,7 +108,7 @@ def evolve(
     n_workers: int = 4,
     max_concurrency: int = 8,
     retries: int = 7,
-    outage_wait: float = 600,
+    outage_wait: float = 900,
     timeout: float | None = None,
     executor: Any = None,
     # The search
@@ -177,7 +177,7 @@ def evaluate(
     max_seconds: float | None = None,
     max_concurrency: int = 8,
     retries: int = 7,
-    outage_wait: float = 600,
+    outage_wait: float = 900,
     timeout: float | None = None,
     executor: Any = None,
     on_progress: Callable[[Progress], Any] | None = None,

@@ -117,10 +117,17 @@ def _cautions(tasks: Sequence[Task], cases: Sequence[TestCase]) -> Iterator[str]
             f"{len(missed)} of {len(tasks)} test tasks went unmeasured, by a budget or failed "
             f"calls: {listed(missed)}"
         )
-    # The engine cannot see why a function of the user's own raised, or returned None.
-    silent = [c for c in cases if c.seed.problem in (CRASH, "empty") and not c.final.problem]
-    if silent:
+    # The engine cannot see why a function of the user's own raised, or returned nothing.
+    if silent := [
+        case for case in cases if _is_silent(case.seed) and case.final.reward > case.seed.reward
+    ]:
         yield (
-            f"under the seed alone, the solver raised or returned None on {len(silent)} test "
-            "tasks, which scored 0. If its service was down then, the gain is overstated"
+            f"under the seed alone, the solver raised or returned nothing on {len(silent)} test "
+            "tasks. If its service was down then, the gain is overstated"
         )
+
+
+def _is_silent(rollout: Rollout) -> bool:
+    if rollout.problem:
+        return rollout.problem in (CRASH, "empty")
+    return isinstance(rollout.output, str) and not rollout.output.strip()

@@ -39,6 +39,8 @@ class HeldOut(Verifier):
         self._unchanged: dict[str, set[str]] = {}
         """For each artifact, the tasks on which it counts as the seed does."""
         self._blocking: dict[str, Failure] = {}
+        self._refused_candidate = False
+        """Whether the last candidate that went unmeasured was at fault itself."""
         self._use(setup.splits.held_out)
 
     def rewards(self, artifact: Artifact, tasks: Sequence[Task]) -> Future[list[float]]:
@@ -84,7 +86,7 @@ class HeldOut(Verifier):
         """Stop the run because its result is unmeasured, unless the same has happened before."""
         failures = [f for f in self._broker.failures.by_key.values() if f.position >= since]
         few = len(failures) <= self._most_missing
-        if all(self._was_blamed(f) and (few or f.rejected) for f in failures):
+        if self._refused_candidate or (few and all(map(self._was_blamed, failures))):
             self._runtime.diagnostics.warn(
                 f"the result could not be measured, and was left: {error}"
             )
@@ -132,8 +134,28 @@ class HeldOut(Verifier):
                     "and was counted there as unchanged from the seed"
                 )
             return self._filled(artifact, tasks)
-        self._note_blocking([failure for failure in failures.values() if not failure.rejected])
+        self._refused_candidate = self._candidate_is_at_fault([*failures.values()])
+        if self._refused_candidate:
+            for task in failures:
+                self._blocking.pop(task, None)
+            self._runtime.diagnostics.warn(
+                "a candidate was refused because the service rejected it on too many held-out tasks"
+            )
+        else:
+            self._note_blocking([*failures.values()])
         raise error
+
+    def _candidate_is_at_fault(self, failures: Sequence[Failure]) -> bool:
+        """Whether rows that stopped the run are rejected again, though the seed's are answered."""
+        again = [f for f in failures if f.rejected and self._was_blamed(f)]
+        if not again or not all(failure.rejected for failure in failures):
+            return False
+        task, new_sample = self._runtime.tasks.by_digest[str(again[0].task)], again[0].position
+        try:
+            self._rollouts.run(self._seed, [task], new_sample).result()
+        except Unmeasured:
+            return False
+        return True
 
     def _filled(self, artifact: Artifact, tasks: Sequence[Task]) -> list[float]:
         return [

@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import asdict
 
-from agentdescent._contracts.encoding import content_digest, plain, printed_digest
+from agentdescent._contracts.encoding import content_digest, plain
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.results import EvolutionResult
 from agentdescent._engine.setup import ENGINE_CONFIG, Setup
@@ -43,6 +43,12 @@ class RunIdentity:
         self.record = {
             "identity": plain(self._identity()),
             "unset": sorted(self._unset()),
+            "filling": [
+                f"arguments.{role}.{name}"
+                for role, function in self._callables.items()
+                for name, value in arguments_of(function).items()
+                if value in ([], {})
+            ],
             "limits": self.limits,
             "sizes": {name: len(tasks) for name, tasks in splits.items()},
             "metadata": plain(settings.metadata or {}),
@@ -57,26 +63,44 @@ class RunIdentity:
         if stored_format == 1:
             after = self._as_in_format_1(after, before)
             unset_before = [path for path in before if format1.is_default(path, before[path])]
+        # A list or dict that was empty at first, such as a cache, is one that the run fills.
+        filling = self.record["filling"] = stored.get("filling", self.record["filling"])
         changes = []
         for path in sorted(before.keys() | after.keys()):
             old, new = before.get(path), after.get(path)
             by_default = (old is None or _within(path, unset_before)) and (
                 new is None or _within(path, unset_now)
             )
-            if old != new and not by_default:
+            if old != new and not by_default and not _within(path, filling):
                 changes.append(_change(path, old, new))
         if changes:
             raise ConfigError(
                 f"{where} holds a run with other settings: {'; '.join(changes[:6])}. "
-                "Restore them, or use a new run directory"
+                f"{self._advice(changes, stored_format)}"
             )
 
     def renamed_tasks(self) -> dict[str, str]:
         """Format 1's digests of the tasks that now have other ones, unless two tasks shared it."""
         renamed: dict[str, set[str]] = {}
         for digest, task in self._tasks.by_digest.items():
-            renamed.setdefault(digest_of(task, printed_digest), set()).add(digest)
+            renamed.setdefault(digest_of(task), set()).add(digest)
         return {old: new.pop() for old, new in renamed.items() if len(new) == 1 and old not in new}
+
+    def _advice(self, changes: list[str], stored_format: int) -> str:
+        holds_objects = any(
+            digest != digest_of(task) for digest, task in self._tasks.by_digest.items()
+        )
+        if not (holds_objects and any(change.startswith("data.") for change in changes)):
+            return "Restore them, or use a new run directory"
+        if stored_format == 1:
+            return (
+                "The release that stored it may have dropped tasks whose objects print alike as "
+                "duplicates. open_run() still reads it; to search again, use a new run directory"
+            )
+        return (
+            "Restore them, or use a new run directory. An object in a task counts by its content, "
+            "unless it has an `identity` attribute"
+        )
 
     def _identity(self) -> dict[str, Any]:
         setup, settings = self._setup, self._setup.settings
@@ -118,7 +142,7 @@ class RunIdentity:
             if path in stored or not any(part in _NOT_IN_FORMAT_1 for part in path.split("."))
         }
         for name, tasks in self._setup.splits.by_name().items():
-            kept[f"data.{name}"] = content_digest([digest_of(t, printed_digest) for t in tasks])
+            kept[f"data.{name}"] = content_digest([digest_of(t) for t in tasks])
         return kept
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
@@ -76,6 +76,11 @@ class RolloutJob(Job):
             return self._record(attempt, self._checked(score))
         metrics = self._metrics(score.metrics) if score.metrics else None
         return self._record(attempt, self._checked(score.value), str(score.feedback or ""), metrics)
+
+    def control(self) -> RolloutJob:
+        job = RolloutJob(self._start, self.key, self.callee, self._scorer, self._arguments)
+        job.is_control = job._saved = True
+        return job
 
     def resume(self, journal: Journal) -> None:
         super().resume(journal)
@@ -206,6 +211,13 @@ class Rollouts:
         fingerprint, digests = artifact.fingerprint, [*map(self._tasks.digest, tasks)]
         keys = [rollout_key(fingerprint, digest, sample, bool(scorer)) for digest in digests]
 
+        if (hopeless := self._broker.failures.hopeless) and (
+            dropped := self._dropped(hopeless, keys, digests)
+        ):
+            future: Future[list[Any]] = Future(self._broker.scheduler)
+            future.fail(Unmeasured(f"task {dropped!r} has failed too often to be run again"))
+            return future
+
         def job_for(index: int) -> Job:
             self._journal.artifacts.store(artifact)
             if digests[index] not in self._journal.tasks:
@@ -215,3 +227,14 @@ class Rollouts:
             return RolloutJob(start, keys[index], self._solver, self._scorer, arguments)
 
         return self._broker.fetch(keys, job_for, whole)
+
+    def _dropped(
+        self, hopeless: Container[str], keys: Sequence[str], digests: Sequence[str]
+    ) -> str | None:
+        """The id of a training task that an optimizer asks for though the run has dropped it."""
+        for key, digest in zip(keys, digests, strict=True):
+            if digest in hopeless and not self._broker.has(key):
+                task = self._journal.tasks[digest]
+                if task.split == "train":
+                    return task.id
+        return None

@@ -91,7 +91,11 @@ def open_runtime(
     dispatcher = Dispatcher(
         services, settings.max_concurrency, settings.retries, settings.outage_wait
     )
-    terms = settings.budgets | {"rounds": settings.round_limit, "slots": settings.max_concurrency}
+    terms = settings.budgets | {
+        "rounds": settings.round_limit,
+        "slots": settings.max_concurrency,
+        "retries": settings.retries,
+    }
     broker = Broker(services, dispatcher, forecast, terms, in_order=not settings.asynchronous)
     rollouts, requests = (
         Rollouts(broker, journal, tasks, solver, executor),

@@ -68,7 +68,8 @@ def _goes_on(finished: Finished, limits: dict[str, Any], test_size: int) -> bool
 
 def _has_paid(database: Database) -> bool:
     """A run that stopped before its first call may be started again under any settings."""
-    return any(entry[0] == "sent" for entry in database.read("journal"))
+    kinds = ("sent", "rollout", "result")  # the last is format 1's name for any answer
+    return any(entry[0] in kinds for entry in database.read("journal"))
 
 
 class _Session:

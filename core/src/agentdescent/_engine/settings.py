@@ -87,7 +87,7 @@ class Settings:
     max_concurrency: int = _count(8)
     retries: int = _count(7, least=0)
     outage_wait: float = _option(
-        600, "0 or more seconds", lambda n: _is(n, numbers.Real) and n >= 0
+        900, "0 or more seconds", lambda n: _is(n, numbers.Real) and n >= 0
     )
     timeout: float | None = _positive()
     executor: Any = None

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 
 from attrs import frozen
 
 from agentdescent._contracts.encoding import content_digest, is_json
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.tasks import Task
+from agentdescent._engine.contents import Contents
 from agentdescent._engine.settings import Settings
 
 _FEWEST_TASKS = 4
@@ -41,10 +43,12 @@ def split(tasks: Iterable[Task], settings: Settings) -> Splits:
     if not explicit:
         size = min(len(train) - 1, max(1, round(len(train) * (1 - settings.held_out_frac))))
         train, held_out = train[:size], train[size:]
-    clean_held_out = _without(held_out, test)
-    clean_train = _without(train, held_out + test)
-    if not explicit and len({_text_of(task) for task in train + held_out}) == 1:
-        clean_train = _without(train, test)  # one text throughout: the ids tell the tasks apart
+    text_of = partial(_text_of, Contents())
+    without = partial(_without, text_of)
+    clean_held_out = without(held_out, test)
+    clean_train = without(train, held_out + test)
+    if not explicit and len({text_of(task) for task in train + held_out}) == 1:
+        clean_train = without(train, test)  # one text throughout: the ids tell the tasks apart
     for name, kept in (("held-out", clean_held_out), ("training", clean_train)):
         if not kept:
             raise ConfigError(f"no {name} task is left: each one's text is in a later split too")
@@ -68,23 +72,29 @@ def checked(name: str, tasks: Iterable[Task]) -> list[Task]:
     return listed
 
 
-def _without(tasks: list[Task], others: list[Task]) -> list[Task]:
-    taken = {_text_of(task) for task in others}
-    return [task for task in tasks if _text_of(task) not in taken]
+def _without(
+    text_of: Callable[[Task], Hashable], tasks: list[Task], others: list[Task]
+) -> list[Task]:
+    taken = {text_of(task) for task in others}
+    return [task for task in tasks if text_of(task) not in taken]
 
 
-def _text_of(task: Task) -> Hashable:
+def _text_of(contents: Contents, task: Task) -> Hashable:
     """What the solver is given, up to letter case and spacing."""
     extra = {name: value for name, value in task.meta.items() if not _is_prompt(value, task)}
     try:
-        return _folded(task.prompt), content_digest(extra) if extra else ""
+        return _folded(task.prompt, contents), content_digest(extra, contents) if extra else ""
     except RecursionError:
         raise ConfigError(f"task {task.id!r} contains itself, so it cannot be stored") from None
 
 
-def _folded(prompt: object) -> Hashable:
+def _folded(prompt: object, contents: Contents) -> Hashable:
     """Text, turns and fields go by their words, and anything else, such as an image, by content."""
-    return " ".join(str(prompt).casefold().split()) if is_json(prompt) else content_digest(prompt)
+    return (
+        " ".join(str(prompt).casefold().split())
+        if is_json(prompt)
+        else content_digest(prompt, contents)
+    )
 
 
 def _is_prompt(value: object, task: Task) -> bool:

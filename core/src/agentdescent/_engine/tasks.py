@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from agentdescent._contracts.encoding import content_digest, plain
+from agentdescent._contracts.encoding import content_digest, plain, printed
 from agentdescent._contracts.errors import ConfigError, ContractError
 from agentdescent._contracts.tasks import Task
+from agentdescent._engine.contents import Contents
 from agentdescent._store.journal import Journal
 from agentdescent._store.records import TaskRecord
 
 
-def digest_of(task: Task, digest: Callable[[Any], str] = content_digest) -> str:
+def digest_of(task: Task, objects: Callable[[Any], str] = printed) -> str:
+    """By default an object in the task goes by how it prints, as it did in format 1."""
     try:
-        return digest([task.id, task.prompt, task.meta, task.expected])
+        return content_digest([task.id, task.prompt, task.meta, task.expected], objects)
     except RecursionError:
         raise ConfigError(f"task {task.id!r} contains itself, so it cannot be stored") from None
 
@@ -24,6 +26,7 @@ class TaskIndex:
 
     def __init__(self) -> None:
         self.by_digest: dict[str, Task] = {}
+        self._lasting, self._whole = Contents(lasting=True), Contents()
         self._seen: dict[int, tuple[Task, str]] = {}  # holding the task keeps its id its own
 
     def digest(self, task: Task) -> str:
@@ -31,8 +34,13 @@ class TaskIndex:
         if seen is None:
             if not isinstance(task, Task):
                 raise ContractError(f"only a Task can be run, not {task!r}")
-            seen = self._seen[id(task)] = task, digest_of(task)
-            self.by_digest.setdefault(seen[1], task)
+            digest = digest_of(task, self._lasting)
+            twin = self.by_digest.setdefault(digest, task)
+            if twin is not task and (whole := digest_of(task, self._whole)) != digest_of(
+                twin, self._whole
+            ):
+                self.by_digest.setdefault(digest := whole, task)
+            seen = self._seen[id(task)] = task, digest
         return seen[1]
 
     def store(self, journal: Journal, task: Task, split: str = "") -> None:

@@ -6,17 +6,22 @@ import functools
 import inspect
 import os
 import re
+from collections.abc import Hashable, Set
 from enum import Enum
 from typing import Any
+
+import numpy as np
 
 from agentdescent._abilities.callables import HasIdentity
 from agentdescent._abilities.lookup import declared
 from agentdescent._abilities.policies import HasInner
-from agentdescent._contracts.encoding import digest, plain
+from agentdescent._contracts.encoding import digest, fields_of, plain
 from agentdescent._plugins.registry import PluginInfo, distribution_of
 from agentdescent._plugins.resolve import Choice
 
-_SECRET = re.compile(r"api.?key|secret|password|^(auth|authorization|(\w+[-_])?token)$", re.I)
+_SECRET = re.compile(
+    r"api.?key|secret|password|^(auth|authorization|((access|api|auth|hf)[-_])?token)$", re.I
+)
 _LONGEST_SHOWN = 20
 """A longer text is stored as a digest, since it may be a key under an innocent name."""
 
@@ -63,9 +68,16 @@ def _equal(value: Any, default: Any) -> bool:
 
 
 def _argument(value: Any) -> Any:
-    """Plain data as it is, and an opaque object, such as a client, by its type."""
-    if isinstance(value, os.PathLike | Enum):
+    """Plain data as it is, and an opaque object, such as a client, by its type.
+
+    A dataclass is data if it is frozen, which its having a hash shows.
+    """
+    if isinstance(value, os.PathLike | Enum | bytes):
         value = str(value)
+    elif isinstance(value, Set | np.generic):
+        value = plain(value)
+    elif (fields := fields_of(value)) is not None and isinstance(value, Hashable):
+        value = fields
     if isinstance(value, str):
         return value if len(value) <= _LONGEST_SHOWN else f"#{digest(value)}"
     if isinstance(value, dict):

@@ -42,6 +42,7 @@ class TopKFrontierAggregator(Port):
 
     _evicted: set[int] = field(init=False, factory=set)
     _history: list[Attempt] = field(init=False, factory=list)
+    _rotation_size: int = field(init=False, default=0)
     _rotation: Rotation = field(init=False)
     _stalls: int = field(init=False, default=0)
 
@@ -55,9 +56,12 @@ class TopKFrontierAggregator(Port):
         key = self.category_key
         if key != DEFAULT_CATEGORY_KEY and not any(key in task.meta for task in run.train):
             raise ConfigError(f"category_key is {key!r}, which no training task has in its meta")
-        self._rotation = Rotation(
-            run.train, key, self.categories_per_batch, self.tasks_per_category
-        )
+        self._start_rotation()
+
+    def _start_rotation(self) -> None:
+        sizes = (self.categories_per_batch, self.tasks_per_category)
+        self._rotation = Rotation(self.run.train, self.category_key, *sizes)
+        self._rotation_size = len(self.run.train)
 
     def parent(self) -> Member:
         return self.pool.select(FrontierBest(), self.frontier)
@@ -72,6 +76,8 @@ class TopKFrontierAggregator(Port):
         return super().admit(parent, child, scores)
 
     async def iterate(self) -> None:
+        if len(self.run.train) < self._rotation_size:  # the run has dropped a task
+            self._start_rotation()
         parent = self.choose_parent()
         rollouts = await self.run.rollouts(parent.artifact, self._rotation.next_batch())
         if not (failures := [r for r in rollouts if r.reward < self.failure_threshold]):
