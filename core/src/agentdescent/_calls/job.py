@@ -111,8 +111,8 @@ class Job(ABC):
     async def run(self, attempt: Caller) -> Answer:
         """Make the calls. An exception fails the attempt."""
 
-    def control(self) -> Job | None:
-        """A copy of an answered job, to see whether its service still works. It is not stored."""
+    def control(self, role: str) -> Job | None:
+        """A copy of an answered job, to see whether this role still works. It is not stored."""
         return None
 
     def resume(self, journal: Journal) -> None:

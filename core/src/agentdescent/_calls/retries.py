@@ -215,7 +215,7 @@ class Retries:
         confirmed = outage.failed_probes >= min(self._retries, _PROBES_THAT_CONFIRM_IT)
         good = self.last_good_rollout
         if confirmed and not outage.controlled and job.task and good and not error.rate_limited:
-            outage.probe, outage.controlled = good.control(), True
+            outage.probe, outage.controlled = good.control(outage.role), True
             self.due += filter(None, [outage.probe])
         elif confirmed and now >= deadline:
             said = str(error).rstrip(".")

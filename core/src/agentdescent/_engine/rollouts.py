@@ -77,9 +77,10 @@ class RolloutJob(Job):
         metrics = self._metrics(score.metrics) if score.metrics else None
         return self._record(attempt, self._checked(score.value), str(score.feedback or ""), metrics)
 
-    def control(self) -> RolloutJob:
+    def control(self, role: str) -> RolloutJob:
         job = RolloutJob(self._start, self.key, self.callee, self._scorer, self._arguments)
         job.is_control = job._saved = True
+        job._output = self._output if role == self._scorer.role else None
         return job
 
     def resume(self, journal: Journal) -> None:
