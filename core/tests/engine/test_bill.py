@@ -181,3 +181,12 @@ def test_requests_from_a_solvers_own_threads_are_each_counted_and_held_to_the_bu
     assert scored.calls == len(sent) == 42 and len(scored.rollouts) == 8
     assert scored.usage["solver"].tokens == sum(sent)
     assert {rollout.usage for rollout in scored.rollouts} == {Usage(5, 15, 0, 0.0)}
+
+
+def test_several_reports_from_one_call_add_up():
+    def run(rendered, task):
+        report_usage(1, 2, 0.25)
+        report_usage(10, 20, 0.5)
+        return "right"
+
+    assert evaluate(questions(1), quiz.reward, run=run).usage["solver"] == Usage(1, 11, 22, 0.75)

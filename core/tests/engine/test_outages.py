@@ -2,7 +2,7 @@
 
 import threading
 import time
-from itertools import pairwise
+from itertools import count, pairwise
 
 import pytest
 
@@ -73,8 +73,8 @@ def test_a_run_waits_out_an_outage_with_one_probe_at_a_time_and_ends_as_a_clean_
 
 
 def test_a_lone_reflector_call_is_waited_for_too():
-    def fail(count):
-        if count <= 3:
+    def fail(call):
+        if call <= 3:
             raise TransientError("503", retry_after=0)
 
     given = options(propose=None, n_workers=1, rounds=1, retries=1)
@@ -232,8 +232,8 @@ def test_credit_uses_a_task_again_after_its_call_has_failed(asynchronous):
 
 
 def test_credit_asks_again_for_advice_that_it_could_not_get():
-    def fail(count):
-        if count == 1:
+    def fail(call):
+        if call == 1:
             raise TransientError("503")
 
     given = options(propose=Counted(quiz.propose, fail), tasks=questions(6), retries=0)
@@ -407,3 +407,55 @@ def test_a_blank_reply_is_not_scored_though_the_solver_catches_it():
 
     scored = evaluate(questions(2), quiz.reward, run=run, retries=0)
     assert (scored.score, scored.unmeasured) == (1, 1)
+
+
+def test_with_no_time_to_wait_an_outage_costs_one_jobs_retries_and_not_every_jobs():
+    service = Service().after(12)
+    with pytest.raises(BackendError, match="503"):
+        evolve(**options(run=service, retries=9, outage_wait=0))
+    assert 4 + 9 <= len(service.failed) <= 2 * 4 + 2 + 9 + 1
+
+
+def test_failures_with_answers_between_them_are_no_outage():
+    def down(rendered, task):
+        return task.id.endswith(("-0", "-3", "-6", "-9")) and task.id not in service.failed
+
+    service, seen = Service(down, TransientError("503", retry_after=0.2)), []
+    evolve(**options(run=service, rounds=0, max_concurrency=1), on_progress=seen.append)
+    assert {progress.retrying for progress in seen} - {None} == {"503"}
+
+
+def test_the_failures_that_stopped_a_run_leave_no_trace_in_its_result(tmp_path):
+    service = Service(error=ValueError("down")).after(14)
+    given = options(run=service, tasks=questions(200), n_workers=40, max_concurrency=1)
+    with pytest.raises(BackendError, match="24 times in a row"):
+        evolve(**given, run_dir=tmp_path)
+    service.down = None
+    result = evolve(**given, run_dir=tmp_path)
+    assert not result.problems and not result.warnings and result.final_reward == 1
+
+
+def test_a_barrier_free_last_gate_that_lost_a_row_is_taken_up_again():
+    def down(rendered, task):
+        return "Mind" in rendered and task.id == "held-out-0" and not service.failed
+
+    service = Service(down)
+    given = options(run=service, tasks=questions(200), policies=CREDIT, retries=0, max_calls=72)
+    given["test"] = questions(6, "test")
+    assert evolve(**given, asynchronous=True, max_concurrency=4).state and service.failed
+
+
+def test_answers_that_were_on_their_way_do_not_set_off_a_new_wave_of_calls():
+    failed, calls = [], count()
+
+    def run(rendered, task):
+        if (number := next(calls)) >= 4:
+            failed.append(task.id)
+            raise TransientError("503")
+        time.sleep(0.05 * (number + 1))
+        return "right"
+
+    with pytest.raises(BackendError, match="503"):
+        evolve(**options(run=run, held_out=questions(60, "held-out"), retries=2, outage_wait=0))
+    # One wave, one try for each of the four answers, three probes, and at most one more wave.
+    assert len(failed) <= 4 + 4 + 3 + 4

@@ -180,3 +180,9 @@ def test_other_retries_and_slots_do_not_spoil_a_replay(tmp_path):
     world, given = World(), {"aggregator": "credit", "run_dir": tmp_path}
     run_ours(world, 900, **given)
     assert not run_ours(world, 950, **given, retries=0, max_concurrency=3).warnings
+
+
+def test_a_run_that_its_budget_did_not_end_is_not_reopened_by_a_larger_one(tmp_path):
+    given = options(run_dir=tmp_path, rounds=1, test=questions(3, "test"))
+    assert evolve(**given, max_calls=200) == evolve(**given, max_calls=300)
+    assert len(open_run(tmp_path).results) == 1

@@ -164,6 +164,8 @@ class Broker:
             if any(time.monotonic() >= end for end in ends):
                 dispatcher.abandon_running()
         dispatcher.drop_waiting()
+        if status.fault and (crashed := [k for k, j in self._outstanding.items() if j.crashed]):
+            self._journal.forget(crashed)  # whatever stopped the run may have caused these too
         self._outstanding.clear()
         self._unheard.clear()
         self._free.clear()

@@ -63,11 +63,12 @@ class Forecast:
     def borrowable(self, lost_calls: int) -> float:
         """The test's rollouts that the last gate may take, in place of what failures have cost.
 
-        A result with a shorter test is worth more than a whole test of the seed.
+        A result with a shorter test is worth more than a whole test of the seed. It is twice
+        what was lost, as the work that was under way meanwhile may have overdrawn the budget too.
         """
         if self._released is None:
             return 0
-        return min(self.kept - self._released, lost_calls / self.calls_per_rollout)
+        return min(self.kept - self._released, 2 * lost_calls / self.calls_per_rollout)
 
     def reset(self, limits: Mapping[str, Any], spent: list[float], kept: int) -> None:
         self._limits = [(i, limits[name]) for i, name in enumerate(_BUDGETS) if limits[name]]

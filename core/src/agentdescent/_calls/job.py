@@ -12,6 +12,7 @@ from attrs import frozen
 
 from agentdescent._abilities.callables import IsMetered
 from agentdescent._abilities.lookup import declared
+from agentdescent._calls.failures import CRASH
 from agentdescent._contracts.usage import Usage
 from agentdescent._store.journal import Journal
 from agentdescent._store.records import Answer
@@ -89,6 +90,11 @@ class Job(ABC):
     def label(self) -> str:
         """What an error calls it."""
         return f"a request to the {self.callee.role}"
+
+    @property
+    def crashed(self) -> bool:
+        """Whether its answer is an exception that says nothing of its kind."""
+        return self.answer is not None and CRASH in self.answer.problem[1:2]
 
     @property
     def usage(self) -> tuple[Any, ...]:

@@ -10,7 +10,6 @@ A search is deterministic but for three kinds of step, so those are logged:
 
 from __future__ import annotations
 
-import sys
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
@@ -70,7 +69,10 @@ class ReplayLog:
 
     def rewind(self, position: int, keys: Sequence[str], tasks: Sequence[str]) -> None:
         """Void the steps from `position` on, so that the next process takes them again."""
-        self._journal.rewind(sys.maxsize if self._closed else position, keys, tasks)
+        if self._closed:
+            self._journal.forget(keys, tasks)
+        else:
+            self._journal.rewind(position, keys, tasks)
         self.close()
 
     def close(self) -> None:

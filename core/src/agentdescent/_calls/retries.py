@@ -37,6 +37,7 @@ class _Outage:
     cause: str
     waiting: deque[Job] = Factory(deque)
     probe: Job | None = None
+    let_through: set[Job] = Factory(set)
     failed_probes: int = 0
     controlled: bool = False
 
@@ -80,6 +81,8 @@ class Retries:
         self.last_good_rollout: Job | None = None
         self._services, self._retries, self._is_queued = services, retries, is_queued
         self._outage_wait = outage_wait if retries else 0
+        # With no time to wait, the probes stand in for the retries of all the waiting jobs.
+        self._least_probes = min(retries, _PROBES_THAT_CONFIRM_IT) if outage_wait else retries
         self._roles: defaultdict[str, _Service] = defaultdict(_Service)
         self._outages: dict[str, _Outage] = {}
         self._sleeping: list[tuple[float, int, Job]] = []
@@ -117,6 +120,9 @@ class Retries:
         outage = self._outages.get(job.callee.role)
         if outage is None or outage.probe is job:
             return False
+        if job in outage.let_through:
+            outage.let_through.remove(job)
+            return False
         outage.waiting.append(job)
         return True
 
@@ -134,8 +140,12 @@ class Retries:
         service.dead, service.waited = False, ""
         if service.failing:
             service.failing.clear()
-        if self._outages:
-            self._end_outage(attempt.job.callee.role)
+        if outage := self._outages.get(attempt.job.callee.role):
+            if attempt.started > outage.began:
+                self._end_outage(attempt.job.callee.role)
+            elif outage.waiting:  # it was sent before the outage, so it earns only one more try
+                outage.let_through.add(job := outage.waiting.popleft())
+                self.due.append(job)
 
     def ended(self, job: Job) -> None:
         """A job has ended for a reason that says nothing of its service."""
@@ -191,14 +201,16 @@ class Retries:
 
     def _shows_an_outage(self, job: Job, error: TransientError, exhausted: bool) -> bool:
         service, subject = self._roles[job.callee.role], job.task or job.key
-        if not self._outage_wait or service.waited or job.isolated or subject in service.given_up:
+        if not self._retries or service.waited or job.isolated or subject in service.given_up:
             return False
         service.failing.add(subject)
         if len(service.failing) >= _JOBS_THAT_SHOW_AN_OUTAGE:
             return True
         # One row that fails with nothing else to try may be at fault itself, so it is not awaited.
         alone = job.task and len(service.failing) == 1 and not error.rate_limited
-        return exhausted and not (alone and not self._is_queued(job.callee.role))
+        if not (exhausted and self._outage_wait):
+            return False
+        return not alone or self._is_queued(job.callee.role)
 
     def _wait(self, outage: _Outage, job: Job, error: TransientError) -> None:
         role, now = job.callee.role, time.monotonic()
@@ -210,9 +222,9 @@ class Retries:
         outage.probe, outage.cause = None, str(error)
         outage.failed_probes += 1
         deadline = outage.began + self._outage_wait
-        if outage.failed_probes == _PROBES_THAT_CONFIRM_IT:
+        if outage.failed_probes == _PROBES_THAT_CONFIRM_IT and now < deadline:
             _log.warning("%s", self.waiting_for)
-        confirmed = outage.failed_probes >= min(self._retries, _PROBES_THAT_CONFIRM_IT)
+        confirmed = outage.failed_probes >= self._least_probes
         good = self.last_good_rollout
         if confirmed and not outage.controlled and job.task and good and not error.rate_limited:
             outage.probe, outage.controlled = good.control(outage.role), True
@@ -228,8 +240,11 @@ class Retries:
                 waiting.isolated = False
                 self._give_up(waiting, cause)
             return
-        pause = max(error.retry_after or 0, _backoff(None, outage.failed_probes + 1))
-        outage.next_probe = min(now + pause, deadline)
+        if now < deadline:
+            pause = max(error.retry_after or 0, _backoff(None, outage.failed_probes + 1))
+            outage.next_probe = min(now + pause, deadline)
+        else:
+            outage.next_probe = now + _backoff(error.retry_after, outage.failed_probes + 1)
 
     def _end_outage(self, role: str) -> None:
         if outage := self._outages.pop(role, None):

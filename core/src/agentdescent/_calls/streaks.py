@@ -7,7 +7,6 @@ from collections.abc import Container
 
 from attrs import Factory, define, frozen
 
-from agentdescent._calls.failures import CRASH
 from agentdescent._calls.job import Job
 from agentdescent._contracts.errors import Unmeasured
 
@@ -69,7 +68,7 @@ class FailureLog:
         if self.by_key:
             self.by_key.pop(job.key, None)
             self._in_a_row.pop(job.task or "", None)
-        if not answer.problem or answer.problem[1] != CRASH or role == "policy":
+        if not answer.problem or not job.crashed or role == "policy":
             self._worked[role].add(job.artifact)
             self.streaks.pop(role, None)
             return None

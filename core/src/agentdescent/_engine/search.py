@@ -91,7 +91,8 @@ class Search:
             if supports(self.aggregator, SupportsFinalize):
                 self.aggregator.finalize()
         except SearchEnded as ended:
-            if not status.halted and self._runtime.budget.lost_calls:
+            # The gate may borrow from the test, so failures are to blame only beyond that.
+            if not status.halted and self._runtime.budget.lost_calls > self._runtime.forecast.kept:
                 self.unfunded = ended.reason
                 self.run.warn(
                     f"failed calls left too little for the last gate; raise {ended.reason}"

@@ -14,6 +14,7 @@ Each entry is a list that begins with its kind. Most are `[kind, record]`, for t
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
@@ -80,6 +81,10 @@ class Journal:
     def rewind(self, position: int, keys: Sequence[str] = (), tasks: Sequence[str] = ()) -> None:
         self.add(entry := ["rewind", position, keys, tasks])
         self._load(entry)
+
+    def forget(self, keys: Sequence[str], tasks: Sequence[str] = ()) -> None:
+        """As `rewind`, for answers and tasks that are in no step."""
+        self.rewind(sys.maxsize, keys, tasks)
 
     def flush(self) -> None:
         with self._lock:

@@ -61,6 +61,7 @@ class CreditAggregator:
         self._committed: EditSet = 0
         self._judged: set[EditSet] = {0}
         self._refused: EditSet = 0
+        self._undecided: EditSet = 0
         self._busy = self._ended = 0
         self._idle_at: tuple[int, int, EditSet] | None = None
 
@@ -108,7 +109,7 @@ class CreditAggregator:
         run, edits = self._run, self._edits
         try:
             supported = self._supported()
-            for candidate in (supported, edits.valid(supported & edits.proven)):
+            for candidate in (self._undecided, supported, edits.valid(supported & edits.proven)):
                 if self._committed != supported:
                     run.spawn(self._submit(candidate)).result()
         finally:
@@ -157,7 +158,13 @@ class CreditAggregator:
         if (supported := self._supported()) in self._judged:
             return None  # a trial under way may yet need the reserve
         self._reserve(False)
-        return partial(self._submit, supported)
+        return partial(self._submit_last, supported)
+
+    async def _submit_last(self, edits: EditSet) -> None:
+        try:
+            await self._submit(edits)
+        except Unmeasured:  # most of this gate is paid for, and no budget is left for another
+            self._undecided = edits
 
     def _checkpoint(self) -> Experiment | None:
         """A gate, if one is due, so that a run that is stopped has something to show.
