@@ -1,6 +1,6 @@
 """Start an outage at points spread over a run, and then make the same call again.
 
-python -m benchmarks.outages [--points 100] [--waiting]
+python -m benchmarks.outages [--points 100] [--waiting] [--only OPTIMIZER ...]
 
 The outage lasts until the first process ends, or with `--waiting`, for a second, which the run
 waits out. It takes in every call, or only the row that was being solved when it began.
@@ -113,10 +113,10 @@ def _stops(given, folder):
     return False
 
 
-def main(points, waiting):
+def main(points, waiting, only):
     counted = "Stopped | Stuck | Lost | Untested | False scores | Over budget"
     print(f"| Optimizer | Outage | {counted} | Score | Lowest | With none |")
-    for optimizer, asynchronous in product(OPTIMIZERS, (False, True)):
+    for optimizer, asynchronous in product(only or OPTIMIZERS, (False, True)):
         clean = [evolve(**keywords(optimizer, asynchronous)) for _ in range(1 + 9 * asynchronous)]
         calls, usual = (
             min(r.calls for r in clean),
@@ -142,5 +142,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=100)
     parser.add_argument("--waiting", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=OPTIMIZERS)
     logging.getLogger("agentdescent").setLevel(logging.ERROR)
     main(**vars(parser.parse_args()))

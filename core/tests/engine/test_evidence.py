@@ -48,7 +48,7 @@ def test_a_rollout_is_stored_with_its_artifact_trace_metrics_and_usage(tmp_path)
         state = evidence.artifacts[rollout.artifact].state
         assert rollout.trace == ["looked it up", {"tool": "search"}, *["checked"] * (not crashed)]
         assert rollout.metrics == ({} if crashed else {"length": 5})
-        assert rollout.usage == Usage(1, 7, 3, 0.01) and rollout.seconds >= 0
+        assert rollout.usage == Usage(1, 7, 3, 0.01) and 0 <= rollout.seconds <= result.seconds
         assert crashed or rollout.output == quiz.solve(" ".join(state.values()), rollout.task)
 
 

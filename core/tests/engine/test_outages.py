@@ -1,5 +1,6 @@
 """An outage is never a score, and never costs the run."""
 
+import re
 import threading
 import time
 from itertools import count, pairwise
@@ -67,7 +68,8 @@ def test_a_run_waits_out_an_outage_with_one_probe_at_a_time_and_ends_as_a_clean_
     # but for the control, which follows the first at once.
     gaps = [later - earlier for earlier, later in pairwise(probes[4:])]
     assert all(gap >= least for gap, least in zip(gaps, (0, 0.2, 0.5, 1), strict=True))
-    assert any("solver is down" in (progress.retrying or "") for progress in seen)
+    waits = re.findall(r"solver is down, and the run will wait (\d+) s more", str(seen))
+    assert waits and all(0 < int(seconds) <= 900 for seconds in waits)
     assert "no route" in caplog.text and "solver was down" in result.warnings[0]
     assert not result.problems
 
@@ -330,9 +332,11 @@ def test_a_test_that_was_cut_short_is_completed_under_a_larger_budget(tmp_path):
     service = Service()
     service.down = lambda _, task: task.id.startswith("test") and len(service.failed) < 25
     given = options(run=service, test=questions(6, "test"), rounds=1, retries=30, outage_wait=0)
-    short = evolve(**given, max_calls=70, run_dir=tmp_path)
+    given["max_concurrency"] = 1
+    search = evolve(**given | {"test": None}).calls
+    short = evolve(**given, max_calls=search + 25 + 8, run_dir=tmp_path)
     assert short.stop_reason == "rounds" and len(short.test_cases) < 6
-    whole = evolve(**given, max_calls=100, run_dir=tmp_path)
+    whole = evolve(**given, max_calls=200, run_dir=tmp_path)
     assert (whole.rendered, whole.test.n) == (short.rendered, 6)
 
 

@@ -234,3 +234,9 @@ def test_idle_workers_wait_for_a_call_that_their_optimizer_started_elsewhere(asy
     policies = Policies(aggregator=Patient)
     result = evolve(**options(policies=policies, rounds=20, asynchronous=asynchronous))
     assert result.stop_reason == "heard"
+
+
+def test_progress_is_told_ten_times_a_second_at_most():
+    seen = []
+    result = evolve(**options(on_progress=seen.append, max_concurrency=1))
+    assert len(seen) <= 10 * result.seconds + 1

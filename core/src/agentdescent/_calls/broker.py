@@ -54,6 +54,7 @@ class Broker:
         self._free: set[str] = set()
         self._clocked = 0.0
         self._kept = 0
+        self._seen_a_failure = False
 
     @property
     def outstanding(self) -> int:
@@ -146,31 +147,23 @@ class Broker:
         The answers with these `keys` came from the outage, and these `tasks` were the cause.
         """
         self.log.rewind(position, keys, tasks)
-        if self.replaying:
+        if not self._seen_a_failure:  # the outage was an earlier process's, and may be over
+            self._drain()
             raise Rewound
         self._status.halt("error", BackendError(cause))
 
     def settle(self) -> None:
-        """Drop what has not been sent, and keep what comes of all that has."""
-        status, budget, dispatcher = self._status, self._services.budget, self._dispatcher
+        """End all work, so that the next stage of the run begins with none outstanding."""
+        status, budget = self._status, self._services.budget
         self.scheduler.cancel_all()
-        budget.close(status.halted or "settling")
-        patience = time.monotonic() + _GRACE_AFTER_FAULT
-        while dispatcher.busy:
-            dispatcher.drop_waiting()
-            dispatcher.poll()
-            self._tick()
-            ends = [end for end in (status.ends_at, status.fault and patience) if end]
-            if any(time.monotonic() >= end for end in ends):
-                dispatcher.abandon_running()
-        dispatcher.drop_waiting()
+        self._drain()
         if status.fault and (crashed := [k for k, j in self._outstanding.items() if j.crashed]):
             self._journal.forget(crashed)  # whatever stopped the run may have caused these too
         self._outstanding.clear()
         self._unheard.clear()
         self._free.clear()
         budget.close(status.halted)
-        self._forecast.reserved = 0
+        self._forecast.end_search()
         if spent := self.decide(self._spent):
             self._forecast.reset(self.terms, spent, self._forecast.kept)
         elif not status.halted:
@@ -185,6 +178,20 @@ class Broker:
             self._journal.flush()
         finally:
             self.scheduler.cancel_all()
+
+    def _drain(self) -> None:
+        """Drop what has not been sent, and keep what comes of all that has."""
+        status, dispatcher = self._status, self._dispatcher
+        self._services.budget.close(status.halted or "settling")
+        patience = time.monotonic() + _GRACE_AFTER_FAULT
+        while dispatcher.busy:
+            dispatcher.drop_waiting()
+            dispatcher.poll()
+            self._tick()
+            ends = [end for end in (status.ends_at, status.fault and patience) if end]
+            if any(time.monotonic() >= end for end in ends):
+                dispatcher.abandon_running()
+        dispatcher.drop_waiting()
 
     def _shortfall(self, rollouts: float) -> str | None:
         """The budget that does not cover this many rollouts, if there is one."""
@@ -226,6 +233,8 @@ class Broker:
         clock = round(self._status.seconds, 4) if self._forecast.timed else 0
         if _LIMIT in note:
             self.log.mark_limit()
+        elif job.error or job.crashed:
+            self._seen_a_failure = True
         self.log.record(("heard", job.key, paid, clock, job.error and str(job.error), note))
         self._hear(job, paid, clock, note)
 

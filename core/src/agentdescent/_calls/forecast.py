@@ -23,7 +23,9 @@ class Forecast:
         """Rollouts set aside for after the search: the test's, and the last gate's own tasks."""
         self.reserved = 0
         """Rollouts that the optimizer has set aside for its `finalize()`."""
-        self._released: int | None = None
+        self.gate_is_owed = False
+        """Whether the search ended with its reserve unspent, and no gate has had that yet."""
+        self._released = 0
         self.timed = False
         self._declared = calls_per_rollout
         self._retries = retries
@@ -49,12 +51,15 @@ class Forecast:
     @property
     def rollouts_left(self) -> float:
         """Those that the search may still start."""
-        aside = self.kept - (self._released or 0) + self.with_room(self.reserved)
+        aside = self.kept - self._released + self.with_room(self.reserved)
         return self._left()[0] - aside
 
     @property
     def tightest(self) -> str:
         return self._left()[1]
+
+    def end_search(self) -> None:
+        self.gate_is_owed, self.reserved = bool(self.reserved), 0
 
     def begin_last_gate(self, extra_rollouts: int) -> None:
         """Release what was kept for a gate's own tasks."""
@@ -66,7 +71,7 @@ class Forecast:
         A result with a shorter test is worth more than a whole test of the seed. It is twice
         what was lost, as the work that was under way meanwhile may have overdrawn the budget too.
         """
-        if self._released is None:
+        if not self.gate_is_owed:
             return 0
         return min(self.kept - self._released, 2 * lost_calls / self.calls_per_rollout)
 

@@ -23,7 +23,7 @@ class Diverged(BaseException):
 
 
 class Rewound(BaseException):
-    """The replay came to an outage. The log now ends before it, and the replay must begin again."""
+    """A replayed outage would stop the run. The log now ends before it, and is played again."""
 
 
 class ReplayLog:

@@ -216,6 +216,7 @@ class EngineRun(Run):
                 raise
             # The whole result rests on this gate, so what failed is asked for once more.
             await self.gather([self.scores(base), self.scores(candidate)])
+        self._runtime.forecast.gate_is_owed = False
         diff = base.diff(candidate)
         ctx = measure(self.ledger, self.verifier, base, candidate, cards, diff, BetaPosterior())
         return decide(gate, ctx)

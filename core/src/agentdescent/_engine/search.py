@@ -92,7 +92,8 @@ class Search:
                 self.aggregator.finalize()
         except SearchEnded as ended:
             # The gate may borrow from the test, so failures are to blame only beyond that.
-            if not status.halted and self._runtime.budget.lost_calls > self._runtime.forecast.kept:
+            forecast, lost = self._runtime.forecast, self._runtime.budget.lost_calls
+            if not status.halted and forecast.gate_is_owed and lost > forecast.kept:
                 self.unfunded = ended.reason
                 self.run.warn(
                     f"failed calls left too little for the last gate; raise {ended.reason}"

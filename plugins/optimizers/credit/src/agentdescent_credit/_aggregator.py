@@ -165,6 +165,9 @@ class CreditAggregator:
             await self._submit(edits)
         except Unmeasured:  # most of this gate is paid for, and no budget is left for another
             self._undecided = edits
+        finally:
+            if edits not in self._judged:
+                self._run.reserve(self._gate_size)
 
     def _checkpoint(self) -> Experiment | None:
         """A gate, if one is due, so that a run that is stopped has something to show.
