@@ -72,6 +72,8 @@ def _argument(value: Any) -> Any:
 
     A dataclass is data if it is frozen, which its having a hash shows.
     """
+    if declared(value, HasIdentity):
+        return identity_of(value)
     if isinstance(value, os.PathLike | Enum | bytes):
         value = str(value)
     elif isinstance(value, Set | np.generic):
