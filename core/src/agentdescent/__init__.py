@@ -46,6 +46,7 @@ from agentdescent._contracts.errors import (
 )
 from agentdescent._contracts.evidence import Evidence, Proposal, StoredArtifact
 from agentdescent._contracts.results import (
+    Alternative,
     Decision,
     Evaluation,
     EvolutionResult,
@@ -100,6 +101,7 @@ __all__ = [
     "Aggregator",
     "AggregatorConfig",
     "AggregatorProtocol",
+    "Alternative",
     "AppendRules",
     "Artifact",
     "Audit",

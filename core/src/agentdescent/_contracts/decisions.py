@@ -163,7 +163,11 @@ class SelectionContext:
 
 @frozen
 class EditEvidence:
-    """Why an optimizer kept or dropped one edit, with the ids of the tasks that it changed."""
+    """Why an optimizer kept or dropped one edit, with the ids of the tasks that it changed.
+
+    `effect` estimates what the edit adds to the mean score, beside the other kept edits, and
+    `interval` is its 95% interval. An optimizer that makes no estimate leaves both `None`.
+    """
 
     key: str
     value: str | None
@@ -171,3 +175,5 @@ class EditEvidence:
     reason: str
     fixed: tuple[str, ...] = field(default=(), converter=tuple[str, ...])
     broke: tuple[str, ...] = field(default=(), converter=tuple[str, ...])
+    effect: float | None = field(default=None, kw_only=True)
+    interval: list[float] | None = field(default=None, kw_only=True, hash=False)

@@ -60,6 +60,15 @@ class Problem:
 
 
 @frozen
+class Alternative:
+    """An artifact that a run stored beside its result, and why it is not the result."""
+
+    state: dict[str, str]
+    rendered: str
+    reason: str
+
+
+@frozen
 class TestCase:
     """One test task under the seed and under the result."""
 
@@ -116,6 +125,8 @@ class Plan:
     policies: dict[str, Any]
     least_calls: int
     warnings: list[str]
+    pooled: bool = False
+    """Whether the search would learn from the `held_out` tasks too, as the caller chose none."""
 
 
 @frozen
@@ -139,6 +150,11 @@ class EvolutionResult:
     therefore optimistic; they are `None` if the run ended before the seed was scored. `test` is
     the figure to quote. `usage` is by role, `problems` by cause, and `memorized` maps each key
     that quotes a training task to that task's id.
+
+    If `pooled`, the search learnt from every task but the test's, and the two rewards are means
+    over `scored_on` of those tasks. `flagged` maps the id of each task whose expected answer the
+    reflector doubted to its reason. `alternatives` may hold `uncommitted`, the best candidate that
+    was not committed, and `unfolded`, the result before its edits were folded into one text.
     """
 
     state: dict[str, str]
@@ -162,6 +178,10 @@ class EvolutionResult:
     memorized: dict[str, str] = Factory(dict)
     warnings: list[str] = Factory(list)
     policies: dict[str, Any] = Factory(dict)
+    pooled: bool = False
+    scored_on: int | None = None
+    flagged: dict[str, str] = Factory(dict)
+    alternatives: dict[str, Alternative] = Factory(dict)
 
     def __repr__(self) -> str:
         return (

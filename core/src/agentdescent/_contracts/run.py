@@ -64,12 +64,17 @@ class BasicRun(Protocol):
         """Run and score tasks in parallel. Known results are free; another `sample` asks anew."""
 
     def propose(
-        self, artifact: Artifact, rollouts: Sequence[Rollout]
+        self,
+        artifact: Artifact,
+        rollouts: Sequence[Rollout],
+        *,
+        refused: Sequence[tuple[Diff, str]] = (),
     ) -> Pending[list[EvidenceCard]]:
         """Ask the run's proposer about training rollouts, `proposal_batch` to a call.
 
         Each card's `trajectory_refs` are the tasks that it was written for. Proposals that are
-        refused or change nothing are counted and left out.
+        refused or change nothing are counted and left out. A reflector is also shown the `refused`
+        edits, each with its reason, the most relevant first.
         """
 
     def judge(
@@ -124,6 +129,10 @@ class _Pacing(Protocol):
     @property
     def calls_per_rollout(self) -> float:
         """The mean so far, with retries and a judge's calls."""
+
+    @property
+    def can_propose(self) -> bool:
+        """False once the reflector has long given nothing new. `propose` then asks it no more."""
 
     def reserve(self, rollouts: int) -> None:
         """Keep budget for this many rollouts out of `calls_left` until `finalize()`."""

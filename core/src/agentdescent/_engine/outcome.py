@@ -50,6 +50,7 @@ def result_of(
         memorized=quotes,
         warnings=warnings,
         policies=setup.description,
+        flagged=dict(search.run.proposer.flagged),
         **result_fields(history.records),
     )
 

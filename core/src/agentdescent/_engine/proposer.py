@@ -40,10 +40,14 @@ class Proposer:
         self._batch = settings.propose_batch and Callee.of("proposer", settings.propose_batch)
         self._model = settings.reflector
         self._size = 1 if self._free or self._single else settings.proposal_batch
-        self._secret = {self._digest(task) for task in (*splits.held_out, *splits.test)}
+        self._secret = {*map(self._digest, splits.secret)}
         self._longest: int | None = None
+        self.exhausted = False
+        self.flagged: dict[str, str] = {}
 
-    async def propose(self, artifact: Artifact, rollouts: Sequence[Rollout]) -> list[EvidenceCard]:
+    async def propose(
+        self, artifact: Artifact, rollouts: Sequence[Rollout], refused: Sequence[tuple[Diff, str]]
+    ) -> list[EvidenceCard]:
         self._check_trainable(rollouts)
         if stored := self.unjudged.take_for(artifact, [rollout.task for rollout in rollouts]):
             advised = [task for card in stored for task in card.trajectory_refs]

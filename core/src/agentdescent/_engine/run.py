@@ -84,6 +84,10 @@ class EngineRun(Run):
     def calls_per_rollout(self) -> float:
         return self._runtime.forecast.calls_per_rollout
 
+    @property
+    def can_propose(self) -> bool:
+        return not self.proposer.exhausted
+
     def reserve(self, rollouts: int) -> None:
         self._runtime.forecast.reserved = rollouts
 
@@ -120,9 +124,13 @@ class EngineRun(Run):
         return evidence_of(journal, answers.values(), tasks, self._runtime.requests.edits)
 
     def propose(
-        self, artifact: Artifact, rollouts: Sequence[Rollout]
+        self,
+        artifact: Artifact,
+        rollouts: Sequence[Rollout],
+        *,
+        refused: Sequence[tuple[Diff, str]] = (),
     ) -> Future[list[EvidenceCard]]:
-        return self._begin(self.proposer.propose(artifact, list(rollouts)))
+        return self._begin(self.proposer.propose(artifact, list(rollouts), refused))
 
     def edit(self, artifact: Artifact, proposal: str) -> Diff | None:
         return self.proposer.edit(artifact, proposal)

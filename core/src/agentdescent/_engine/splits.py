@@ -25,6 +25,16 @@ class Splits:
     test: list[Task]
     removed: dict[str, int]
 
+    @property
+    def searched(self) -> list[Task]:
+        """The tasks that a search learns from."""
+        return self.train
+
+    @property
+    def secret(self) -> list[Task]:
+        """The tasks that no proposer may see."""
+        return self.held_out + self.test
+
     def by_name(self) -> dict[str, list[Task]]:
         return {"train": self.train, "held_out": self.held_out, "test": self.test}
 
