@@ -1,0 +1,111 @@
+"""The edits to one key of an artifact, and the value that any set of them gives it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations, islice
+from typing import Any, Final
+
+from attrs import evolve, frozen
+
+from agentdescent_credit._merge import is_json, merge
+from agentdescent_credit._prose import append_sentences, words
+
+CONFLICT: Final = object()
+"""In place of a value, for edits that cannot all be applied."""
+
+_MOST_SUBSETS = 512
+
+
+@frozen
+class Rewrite:
+    """One edit's change to a key. `None` is an absent key.
+
+    `parents` are the edits to this key that it was shown. `whole` says that the value is the
+    artifact's entire text.
+    """
+
+    before: Any
+    after: Any
+    parents: tuple[int, ...]
+    whole: bool
+
+
+class KeyEdits:
+    """Edits are always merged oldest first, so a value depends only on which of them are in."""
+
+    def __init__(self, seed: Any, prose: bool) -> None:
+        self.seed = seed
+        self.rewrites: dict[int, Rewrite] = {}
+        self._prose = prose
+        self._rebased: dict[int, Rewrite] = {}
+
+    def add(self, edit: int, rewrite: Rewrite, needs: Sequence[int]) -> None:
+        self.rewrites[edit] = rewrite
+        # Without its parents, an edit must bring none of their words with it.
+        needed = tuple(parent for parent in rewrite.parents if parent in needs)
+        if needed != rewrite.parents:
+            before = self.value(needed)
+            after = self.applied(rewrite, before)
+            self._rebased[edit] = evolve(rewrite, before=before, after=after, parents=needed)
+
+    def value(self, edits: Sequence[int]) -> Any:
+        """The value under some edits, in ascending order, or `CONFLICT`."""
+        value = self.seed
+        for edit in edits:
+            rewrite = self.rewrites[edit]
+            if edit in self._rebased and not all(parent in edits for parent in rewrite.parents):
+                rewrite = self._rebased[edit]
+            if (value := self.applied(rewrite, value)) is CONFLICT:
+                break
+        return value
+
+    def applied(self, rewrite: Rewrite, value: Any, *, strict: bool = False) -> Any:
+        """A value with a rewrite merged into it. Unless `strict`, clashing prose is kept too."""
+        before, after = rewrite.before, rewrite.after
+        if value in (before, after):
+            return after
+        if not (isinstance(value, str) and isinstance(after, str)):
+            return CONFLICT
+        if before is not None and not isinstance(before, str):
+            return CONFLICT
+        return _merged(before or "", value, after, self._prose, not (strict or rewrite.whole))
+
+    def explanations(self, value: Any) -> Iterator[tuple[int, ...]]:
+        """The sets of edits that give this value, the likeliest first."""
+        writers = [edit for edit, rewrite in self.rewrites.items() if rewrite.after == value]
+        for edit in writers:
+            if self.value(edits := (*self.rewrites[edit].parents, edit)) == value:
+                yield edits
+        # An earlier release overwrote a value, where this one would merge.
+        yield from ((edit,) for edit in writers)
+        if isinstance(value, str):
+            likely = self._with_words_in(value)
+            sizes = range(len(likely), 0, -1)
+            subsets = (subset for size in sizes for subset in combinations(likely, size))
+            yield from (s for s in islice(subsets, _MOST_SUBSETS) if self.value(s) == value)
+
+    def _with_words_in(self, value: str) -> list[int]:
+        """The edits whose new words are all in a value, and those that they were written on."""
+        present = set(words(value))
+        found: set[int] = set()
+        for edit, rewrite in self.rewrites.items():
+            if isinstance(rewrite.after, str):
+                old = set(words(str(rewrite.before or "")))
+                if set(words(rewrite.after)) - old <= present:
+                    found.add(edit)
+                    found.update(p for p in rewrite.parents if self._is_reworded(p, rewrite))
+        return sorted(found)
+
+    def _is_reworded(self, parent: int, child: Rewrite) -> bool:
+        return not set(words(str(self.rewrites[parent].after))) <= set(words(child.after))
+
+
+@lru_cache(maxsize=8192)
+def _merged(before: str, value: str, after: str, prose: bool, keep_both: bool) -> object:
+    prose = prose and not is_json(after)
+    merged = merge(before, value, after, prose) if before else None
+    if merged is None and prose and keep_both:
+        merged = append_sentences(before, value, after)
+    return CONFLICT if merged is None else merged
