@@ -24,7 +24,9 @@ class Proposal:
     """One reply of a proposer or a reflector.
 
     `artifact` is the fingerprint of what it was asked to improve, and `tasks` are those that it was
-    shown; a plain `ask` has neither. `edits` holds the ops of each diff that was made of the reply.
+    shown; a plain `ask` has neither. `edits` holds the ops of each diff that was made of the reply,
+    and `written_for` holds the tasks of each: one task's own text of a `propose_batch` reply is for
+    that task, and any other edit is for all that were shown.
     """
 
     artifact: str | None
@@ -32,6 +34,7 @@ class Proposal:
     reply: Any
     edits: Sequence[dict[str, Any]]
     usage: Usage
+    written_for: Sequence[Sequence[Task]] = ()
 
 
 @frozen

@@ -71,9 +71,16 @@ def _proposal(
     request = journal.requests.get(reply.key)
     if request is None or request.role == "policy" or reply.problem:
         return []
-    shown = [tasks[digest] for digest in request.tasks if digest in tasks]
+    own: Sequence[Sequence[str]] = [request.tasks] * len(edits)
+    if parsed := journal.parsed.get(reply.key):
+        edits, own = parsed.edits, parsed.written_for
+    shown, *written_for = (
+        [tasks[digest] for digest in digests if digest in tasks]
+        for digests in (request.tasks, *own)
+    )
     artifact = request.artifact if request.artifact in journal.artifacts.records else None
-    return [Proposal(artifact, shown, reply.value, [*map(dict, edits)], usage_of(reply.usage))]
+    usage = usage_of(reply.usage)
+    return [Proposal(artifact, shown, reply.value, [*map(dict, edits)], usage, written_for)]
 
 
 class _Artifacts(Mapping[str, StoredArtifact]):

@@ -26,6 +26,7 @@ from agentdescent._store.database import Database
 from agentdescent._store.records import (
     KINDS,
     Answer,
+    ParsedRecord,
     ReplyRecord,
     RequestRecord,
     RolloutRecord,
@@ -52,6 +53,7 @@ class Journal:
         self.parts: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self.requests: dict[str, RequestRecord] = {}
         self.edits: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.parsed: dict[str, ParsedRecord] = {}
 
         self.steps: list[Sequence[Any]] = []
         self.first_limit: int | None = None
@@ -121,6 +123,8 @@ class Journal:
             self.requests[record.key], self.slots[record.slot] = record, record.key
         elif kind == "edit":
             self.edits[record.key].append(record.ops)
+        elif kind == "parsed":
+            self.parsed[record.key] = record
         elif kind == "part":
             self.parts[record.key][record.request] = record.value
         elif kind == "task":
@@ -133,6 +137,7 @@ class Journal:
         for key in keys:
             self.answers.pop(key, None)
             self.inherited.pop(key, None)
+            self.parsed.pop(key, None)
         if self.first_limit is not None and self.first_limit >= position:
             self.first_limit = None
         blamed = dict.fromkeys(tasks, position) | self.blamed

@@ -112,6 +112,14 @@ class EditRecord(NamedTuple):
     ops: dict[str, Any]
 
 
+class ParsedRecord(NamedTuple):
+    """Every edit in the proposer's reply with the same key, and the digests of each one's tasks."""
+
+    key: str
+    edits: Sequence[dict[str, Any]]
+    written_for: Sequence[Sequence[str]]
+
+
 class PartRecord(NamedTuple):
     """One answered request of a job that makes several, kept until the job has finished."""
 
@@ -131,5 +139,6 @@ KINDS: dict[str, Any] = {
     "request": RequestRecord,
     "reply": ReplyRecord,
     "edit": EditRecord,
+    "parsed": ParsedRecord,
     "part": PartRecord,
 }
