@@ -31,7 +31,7 @@ def on_call(*call):
 evolve(**workloads.keywords(optimizer, driver, on_call), run_dir="run")
 """
 REWORDED = [
-    ("agentdescent/_engine/reflection.py", "Work out what", "Find out what"),
+    ("agentdescent/_engine/reflection/prompt.py", "Work out what", "Find out what"),
     ("agentdescent_gepa/_prompts.py", " the ", " that "),
     (
         "agentdescent/_contracts/decisions.py",

@@ -200,7 +200,7 @@ def test_a_reflector_that_nothing_asks_is_reported():
     (warning,) = evolve(**options(reflector=reflector)).warnings
     assert "reflector was never asked" in warning
     assert not reflector.calls
-    assert not evolve(**options(propose=None, reflector=reflector)).warnings
+    assert not evolve(**options(propose=None, reflector=reflector, rounds=2)).warnings
 
 
 def test_an_optimizers_warning_shows_in_the_plan_and_in_the_result():

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from attrs import Factory, frozen
+
 from agentdescent._abilities.lookup import supports
 from agentdescent._abilities.strategies import SupportsSplit
 from agentdescent._calls.metering import strip_reasoning
@@ -12,22 +14,30 @@ from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.edits import Diff, EvidenceCard
 from agentdescent._contracts.errors import ContractError, UnusableReply
 from agentdescent._contracts.tasks import Task
+from agentdescent._engine.reflection.replies import read_reply
 from agentdescent._strategies.base import BaseStrategy, diff_of, unfence
 
 PROPOSE = "propose"
 """The kind of a request that the run's own proposer made."""
 
 
-def proposals_in(
-    reply: Any, role: str, strategy: Any, tasks: list[Task], count: Callable[[str, str], None]
-) -> list[tuple[str, list[Task]]]:
+@frozen
+class Proposals:
     """Each proposal in a reply, with the tasks that it was written for."""
+
+    texts: list[tuple[str, list[Task]]] = Factory(list)
+    flags: dict[str, str] = Factory(dict)
+    """The reason for each task, by its id, whose label a reflector thinks wrong."""
+
+
+def proposals_in(
+    reply: Any, role: str, artifact: Artifact, tasks: list[Task], count: Callable[[str, str], None]
+) -> Proposals:
+    """What a reply about this artifact and these tasks comes to. The rest is counted."""
     if reply is None:
-        return []
+        return Proposals()
     if role == "reflector":
-        whole = unfence(reply)
-        texts = strategy.split(whole) if supports(strategy, SupportsSplit) else [whole]
-        return [(text, tasks) for text in texts]
+        return _reflected(reply, artifact, tasks, count)
     proposals = []
     for text, task in zip([reply] if isinstance(reply, str) else reply, tasks, strict=True):
         try:
@@ -35,7 +45,27 @@ def proposals_in(
                 proposals.append((unfence(strip_reasoning(text)), [task]))
         except UnusableReply as problem:
             count(f"proposer-{problem.cause}", problem.detail)
-    return proposals
+    return Proposals(proposals)
+
+
+def _reflected(
+    text: str, artifact: Artifact, tasks: list[Task], count: Callable[[str, str], None]
+) -> Proposals:
+    reply, strategy, flags = read_reply(text, artifact.render()), artifact.strategy, {}
+    for number, reason in reply.flags:
+        if 1 <= number <= len(tasks) or (not number and len(tasks) == 1):
+            flags[tasks[number - 1].id] = reason
+        else:
+            count("unmatched-flag", f"a flag names none of the {len(tasks)} tasks shown: {reason}")
+    if reply.declined:
+        count("declined", reply.declined)
+    if reply.declined or (reply.flags and not reply.edits.strip()):
+        return Proposals([], flags)
+    if not (sound := [task for task in tasks if task.id not in flags]):
+        count("all-flagged", f"an edit came with a flag on every task shown: {reply.edits}")
+        return Proposals([], flags)
+    texts = strategy.split(reply.edits) if supports(strategy, SupportsSplit) else [reply.edits]
+    return Proposals([(text, sound) for text in texts], flags)
 
 
 def diff_of_proposal(artifact: Artifact, proposal: str) -> Diff | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from attrs import evolve
 
+from agentdescent._calls.failures import CRASH
 from agentdescent._calls.job import Callee
 from agentdescent._calls.metering import answer_of, start_request
 from agentdescent._calls.scheduler import Future
@@ -18,7 +19,11 @@ from agentdescent._contracts.encoding import digest, plain
 from agentdescent._contracts.errors import ContractError, ProposalRefused, UnusableReply
 from agentdescent._contracts.tasks import Message, Rollout, Task
 from agentdescent._engine.proposals import PROPOSE, card_of, diff_of_proposal, proposals_in
-from agentdescent._engine.reflection import lay_out, longest_part, reflection_prompt
+from agentdescent._engine.reflection.briefing import Briefing
+from agentdescent._engine.reflection.format1 import format1_prompt
+from agentdescent._engine.reflection.layout import lay_out, longest_part
+from agentdescent._engine.reflection.novelty import PATIENCE, Novelty
+from agentdescent._engine.reflection.prompt import Background, reflection_prompt
 from agentdescent._engine.requests import Subject
 from agentdescent._engine.runtime import Runtime
 from agentdescent._engine.setup import Setup
@@ -27,6 +32,12 @@ from agentdescent._plugins.describe import qualified_name
 
 _SHORTEST_CUT = 100
 _PLAIN_QUESTION = Subject("ask")
+_OVERFLOW = "context-overflow"
+_EXHAUSTED = f"the reflector gave nothing new in {PATIENCE} calls running, so it was asked no more"
+_TOO_LONG = (
+    "the reflector's context is too small for successes, labels, columns and refused edits, so it "
+    "was shown the failures alone"
+)
 
 
 class Proposer:
@@ -42,11 +53,23 @@ class Proposer:
         self._size = 1 if self._free or self._single else settings.proposal_batch
         self._secret = {*map(self._digest, splits.secret)}
         self._longest: int | None = None
-        self.exhausted = False
-        self.flagged: dict[str, str] = {}
+        self._background_fits = True
+        self._novelty = Novelty()
+        self.reflects = not (self._free or self._single or self._batch)
+        """Whether it is the reflector that proposes."""
+        self.briefing = Briefing(setup, runtime)
+        self.flagged = dict(self.unjudged.flagged)
+
+    @property
+    def exhausted(self) -> bool:
+        return self._novelty.exhausted
 
     async def propose(
-        self, artifact: Artifact, rollouts: Sequence[Rollout], refused: Sequence[tuple[Diff, str]]
+        self,
+        artifact: Artifact,
+        rollouts: Sequence[Rollout],
+        refused: Sequence[tuple[Diff, str]],
+        with_near_failures: bool = False,
     ) -> list[EvidenceCard]:
         self._check_trainable(rollouts)
         if stored := self.unjudged.take_for(artifact, [rollout.task for rollout in rollouts]):
@@ -54,7 +77,9 @@ class Proposer:
             rollouts = [r for r in rollouts if all(r.task is not task for task in advised)]
         scheduler, size = self._runtime.broker.scheduler, self._size
         groups = [rollouts[start : start + size] for start in range(0, len(rollouts), size)]
-        asked = [scheduler.spawn(self._cards(artifact, group), at_once=True) for group in groups]
+        reflected = partial(self._reflected_cards, refused, with_near_failures)
+        cards_for = reflected if self.reflects else self._own_cards
+        asked = [scheduler.spawn(cards_for(artifact, group), at_once=True) for group in groups]
         return stored + [card for cards in await scheduler.gather(asked) for card in cards]
 
     def edit(self, artifact: Artifact, proposal: str) -> Diff | None:
@@ -78,8 +103,7 @@ class Proposer:
         if self._model is None:
             raise ContractError("this optimizer asks a model; give the run a reflector")
         callee = evolve(Callee.of("reflector", self._model), function=start_request)
-        wording = [digest(prompt) if isinstance(prompt, str) else prompt, temperature]
-        arguments = (self._model, prompt, temperature)
+        wording, arguments = _wording(prompt, temperature), (self._model, prompt, temperature)
         return self._requests.send(callee, arguments, answer_of, wording, subject)
 
     def call(self, function: Callable[[Any], Any], label: str) -> Future[Any]:
@@ -89,38 +113,42 @@ class Proposer:
     async def reflect(self, prompt: Callable[[str], str], shown: Sequence[Rollout]) -> str | None:
         """An optimizer's own prompt. Its function's name tells one kind of request from another."""
         self._check_trainable(shown)
-        artifact = shown[0].artifact if shown else ""
-        return await self._reflect(
-            prompt, shown, self._subject(qualified_name(prompt), artifact, shown)
-        )
+        subject = self._subject(qualified_name(prompt), shown[0].artifact if shown else "", shown)
+        with suppress(UnusableReply):
+            return await self._fitted(
+                lambda longest: self.ask(prompt(lay_out(shown, longest)), subject=subject), shown
+            )
+        return None
 
-    async def _reflect(
-        self, prompt: Callable[[str], str], shown: Sequence[Rollout], subject: Subject
-    ) -> str | None:
+    async def _fitted(
+        self, ask: Callable[[int | None], Future[str]], shown: Sequence[Rollout]
+    ) -> str:
+        """Ask, with ever shorter parts until the prompt fits the model."""
         longest = self._longest
         while True:
             try:
-                reply = await self.ask(prompt(lay_out(shown, longest)), subject=subject)
+                reply = await ask(longest)
             except UnusableReply as problem:
                 longest = min(longest or longest_part(shown), longest_part(shown)) // 4
-                if problem.cause != "context-overflow" or longest < _SHORTEST_CUT:
-                    return None
+                if problem.cause != _OVERFLOW or longest < _SHORTEST_CUT:
+                    raise
             else:
                 self._longest = longest  # later prompts begin at a length that fitted
                 return reply
 
-    async def _cards(self, artifact: Artifact, group: Sequence[Rollout]) -> list[EvidenceCard]:
-        cards, tasks = [], [rollout.task for rollout in group]
-        for text, written_for in await self._proposals(artifact, group, tasks):
+    async def _own_cards(self, artifact: Artifact, group: Sequence[Rollout]) -> list[EvidenceCard]:
+        """What the caller's proposer, or the strategy's, makes of some failures."""
+        cards = []
+        for text, written_for in await self._own_proposals(artifact, group):
             with suppress(ProposalRefused):
                 if diff := self.edit(artifact, text):
                     cards.append(card_of(artifact, diff, written_for))
         return cards
 
-    async def _proposals(
-        self, artifact: Artifact, group: Sequence[Rollout], tasks: list[Task]
+    async def _own_proposals(
+        self, artifact: Artifact, group: Sequence[Rollout]
     ) -> list[tuple[str, list[Task]]]:
-        first, rendered = group[0], artifact.render()
+        first, rendered, tasks = group[0], artifact.render(), [rollout.task for rollout in group]
         arguments = (rendered, first.task, first.output, first.reward)
         if self._free:
             try:
@@ -137,10 +165,69 @@ class Proposer:
             elif self._batch:
                 given, convert = (rendered, [*group]), partial(_texts, len(group))
                 reply = await self._requests.send(self._batch, given, convert, shown, subject)
-            else:
-                reply = await self._reflect(partial(reflection_prompt, artifact), group, subject)
-        role = "proposer" if self._single or self._batch else "reflector"
-        return proposals_in(reply, role, artifact.strategy, tasks, self._count)
+        return proposals_in(reply, "proposer", artifact, tasks, self._count).texts
+
+    async def _reflected_cards(
+        self,
+        refused: Sequence[tuple[Diff, str]],
+        with_near_failures: bool,
+        artifact: Artifact,
+        group: Sequence[Rollout],
+    ) -> list[EvidenceCard]:
+        """What the reflector makes of some failures."""
+        if self.exhausted:
+            return []
+        self._runtime.journal.artifacts.store(artifact)
+        known = self.briefing.background(artifact, group, refused, self.flagged, with_near_failures)
+        try:
+            reply = await self._reflection(artifact, group, known)
+        except UnusableReply as problem:
+            if problem.cause != CRASH:  # a few of those running are an outage
+                self._note_call(fruitful=False)
+            return []
+        tasks, cards = [rollout.task for rollout in group], []
+        proposals = proposals_in(reply, "reflector", artifact, tasks, self._count)
+        flags = {key: why for key, why in proposals.flags.items() if key not in self.flagged}
+        self.flagged |= flags
+        fruitful = bool(flags)
+        for text, written_for in proposals.texts:
+            try:
+                if diff := self.edit(artifact, text):
+                    cards.append(card_of(artifact, diff, written_for))
+                    fruitful |= self._novelty.is_new(text, diff, artifact.state)
+            except ProposalRefused as refusal:
+                self.briefing.refusals.add(text, str(refusal), written_for)
+        self._note_call(fruitful)
+        return cards
+
+    async def _reflection(
+        self, artifact: Artifact, group: Sequence[Rollout], background: Background
+    ) -> str:
+        """A model that cannot take the background, even cut, is shown the failures alone."""
+        subject = self._subject(PROPOSE, artifact.fingerprint, group)
+        prompt = partial(reflection_prompt, artifact, group)
+
+        def ask(known: Background | None, longest: int | None) -> Future[str]:
+            former = partial(format1_prompt, artifact, group, longest)
+            about = evolve(subject, format1_wording=lambda: _wording(former()))
+            return self.ask(prompt(known, longest), subject=about)
+
+        if self._background_fits:
+            try:
+                return await self._fitted(partial(ask, background), group)
+            except UnusableReply as problem:
+                if problem.cause != _OVERFLOW or prompt(background, None) == prompt(None, None):
+                    raise
+        reply = await self._fitted(partial(ask, None), group)
+        if self._background_fits:
+            self._runtime.diagnostics.warn(_TOO_LONG)
+        self._background_fits = False
+        return reply
+
+    def _note_call(self, fruitful: bool) -> None:
+        self._novelty.note_call(fruitful)
+        if self.exhausted:
+            self._runtime.diagnostics.warn(_EXHAUSTED)
 
     def _subject(self, kind: str, artifact: str, shown: Sequence[Rollout]) -> Subject:
         return Subject(kind, artifact, [self._digest(rollout.task) for rollout in shown])
@@ -149,6 +236,10 @@ class Proposer:
         for rollout in rollouts:
             if self._digest(rollout.task) in self._secret:
                 raise ContractError(f"task {rollout.task.id!r} is held out from every proposer")
+
+
+def _wording(prompt: str | Sequence[Message], temperature: float | None = None) -> list[Any]:
+    return [digest(prompt) if isinstance(prompt, str) else prompt, temperature]
 
 
 def _text(proposal: Any) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 from attrs import frozen
@@ -27,6 +28,8 @@ class Subject:
     kind: str
     artifact: str = ""
     tasks: Sequence[str] = ()
+    format1_wording: Callable[[], Any] | None = None
+    """The wording by which format 1, which knew no subjects, stored the same request."""
 
 
 class RequestJob(Job):
@@ -59,6 +62,12 @@ class Requests:
         self._broker, self._journal = broker, journal
         self._counts: Counter[str] = Counter()
         self._last_heard: str | None = None
+        heard = (step[1] for step in journal.steps if step[0] == "heard")
+        self._format1_stems = {
+            key.partition("-")[0]
+            for key in chain(journal.answers, heard)
+            if key.count("-") == 2 and key not in journal.requests
+        }
         self._earlier: defaultdict[str, deque[str]] = defaultdict(deque)
         for key, answer in journal.inherited.items():
             if isinstance(answer, ReplyRecord) and not answer.problem:
@@ -76,6 +85,9 @@ class Requests:
     ) -> Future[Any]:
         """The reply as `convert` gives it. An unusable one raises `UnusableReply`."""
         stem = content_digest([callee.role, wording])
+        if self._format1_stems and subject.format1_wording:
+            former = content_digest([callee.role, subject.format1_wording()])
+            stem = former if former in self._format1_stems else stem
         topic = digest(f"{callee.role} {subject.kind} {subject.artifact} {' '.join(subject.tasks)}")
         self._counts.update((stem, topic))
         slot = f"{topic}-{self._counts[topic]}"

@@ -32,6 +32,8 @@ class UnjudgedEdits:
 
     def __init__(self, setup: Setup, runtime: Runtime) -> None:
         self._setup, self._runtime = setup, runtime
+        self.flagged: dict[str, str] = {}
+        """The flags in the stored replies."""
         self._waiting = list(self._stored()) if runtime.journal.inherited else []
 
     def take(self, artifact: Artifact, most: int) -> list[EvidenceCard]:
@@ -70,9 +72,10 @@ class UnjudgedEdits:
                 continue
             shown = self._setup.seed.with_state(journal.artifacts.state(request.artifact))
             tasks = [known[digest] for digest in request.tasks]
-            for text, own in proposals_in(
-                reply.value, request.role, shown.strategy, tasks, _ignore
-            ):
+            proposals = proposals_in(reply.value, request.role, shown, tasks, _ignore)
+            for task_id, reason in proposals.flags.items():
+                self.flagged.setdefault(task_id, reason)
+            for text, own in proposals.texts:
                 with suppress(ProposalRefused):
                     diff = diff_of_proposal(shown, text)
                     if diff and not any(_holds(state, diff) for state in judged):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from contextlib import suppress
 from statistics import fmean
+from typing import NamedTuple
 
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.edits import EvidenceCard
@@ -16,6 +17,11 @@ from agentdescent._engine.setup import Setup
 from agentdescent._pipeline.group_advantage import GroupAdvantage
 
 
+class _Failure(NamedTuple):
+    rollout: Rollout
+    advantage: float | None
+
+
 class Workers:
     """They work in groups, each of which pools its failures in one proposer call."""
 
@@ -23,7 +29,7 @@ class Workers:
         settings, size = setup.settings, setup.group_size
         count = settings.n_workers
         self.sampled = 0
-        self._run, self._settings = run, settings
+        self._run, self._proposer, self._settings = run, run.proposer, settings
         self._broker, self._forecast = runtime.broker, runtime.forecast
         self._sampler = setup.policies.built["task_sampler"]
         self._deal()
@@ -43,39 +49,82 @@ class Workers:
 
     async def work(self, group: int, head: Artifact) -> list[EvidenceCard]:
         """One group's turn. It comes back empty if the budget or the service fails it."""
-        try:
-            stored = self._run.proposer.unjudged.take(head, len(self._groups[group]))
-            return stored or await self._cards(group, head)
-        except (SearchEnded, Unmeasured):  # the broker has noted either
-            return []
+        if stored := self._stored(group, head):
+            return stored
+        return await self._cards(group, head, await self._failures(group, head))
+
+    def work_together(self, head: Artifact) -> list[EvidenceCard]:
+        """A turn of every group. For a reflector, they first trade failures to have like ones."""
+        run, groups = self._run, range(self.groups)
+        if not (self._proposer.reflects and self.groups > 1 and len(self._groups[0]) > 1):
+            turns = run.gather(self.work(group, head) for group in groups).result()
+            return [card for cards in turns for card in cards]
+        stored = [self._stored(group, head) for group in groups]
+        idle = [group for group in groups if not stored[group]]
+        failed = run.gather(self._failures(group, head) for group in idle).result()
+        alike = zip(idle, self._regrouped(failed), strict=True)
+        turns = run.gather(self._cards(group, head, own) for group, own in alike).result()
+        return [card for cards in stored + turns for card in cards]
 
     def _deal(self) -> None:
         self._train, count = self._run.train, self._settings.n_workers
         self._shards = [{task.id: task for task in self._train[i::count]} for i in range(count)]
 
-    async def _cards(self, group: int, head: Artifact) -> list[EvidenceCard]:
+    def _stored(self, group: int, head: Artifact) -> list[EvidenceCard]:
+        return self._proposer.unjudged.take(head, len(self._groups[group]))
+
+    async def _failures(self, group: int, head: Artifact) -> list[_Failure]:
         run, turn = self._run, self._turns[group]
+        if self._proposer.exhausted:
+            return []
         self._turns[group] += 1
         if run.train is not self._train:
             self._deal()
         tasks = [task for worker in self._groups[group] if (task := self._pick(worker, turn))]
-        self._leave_room_for_the_gate(2 * len(tasks) + 1)
         try:
+            self._leave_room_for_the_gate(2 * len(tasks) + 1)
             rollouts = await run.rollouts(head, tasks)
+        except SearchEnded:  # the broker has noted it
+            return []
         except Unmeasured:
             rollouts = [rollout for task in tasks if (rollout := run.known(head, task))]
-        advantages = {rollout.task.id: self._observe(head, rollout) for rollout in rollouts}
-        failed = [rollout for rollout in rollouts if rollout.reward < run.solved_threshold]
-        if not failed:
+        return [
+            _Failure(rollout, advantage)
+            for rollout, advantage in [(r, self._observe(head, r)) for r in rollouts]
+            if rollout.reward < run.solved_threshold
+        ]
+
+    async def _cards(
+        self, group: int, head: Artifact, failures: list[_Failure]
+    ) -> list[EvidenceCard]:
+        if not failures:
             return []
-        self._leave_room_for_the_gate(1)
-        cards = await run.propose(head, failed)
+        run, failed = self._run, [failure.rollout for failure in failures]
+        try:
+            self._leave_room_for_the_gate(1)
+            asking = self._proposer.propose(head, failed, (), with_near_failures=True)
+            cards = await self._broker.scheduler.spawn(asking, at_once=True)
+        except (SearchEnded, Unmeasured):  # the broker has noted either
+            return []
+        if self._proposer.exhausted:
+            run.stop("converged")
+        advantages = {failure.rollout.task.id: failure.advantage for failure in failures}
         for card in cards:
             card.diff.author = f"worker-{group}"
             card.advantage = advantages[card.trajectory_refs[0].id]
         if self._settings.self_verify:
             await run.gather(self._verify(head, card, failed) for card in cards)
         return cards
+
+    def _regrouped(self, groups: list[list[_Failure]]) -> list[list[_Failure]]:
+        """The same failures in groups of the same sizes, with like ones together."""
+        left = {failure.rollout.task.id: failure for group in groups for failure in group}
+        regrouped = []
+        for group in groups:
+            tasks = [failure.rollout.task for failure in left.values()]
+            alike = self._proposer.briefing.neighbours.like_the_first(tasks) if group else []
+            regrouped.append([left.pop(task.id) for task in alike[: len(group)]])
+        return regrouped
 
     def _pick(self, worker: int, turn: int) -> Task | None:
         shard = self._shards[(worker + turn) % len(self._shards)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -43,6 +43,8 @@ class Aggregator:
     """
 
     seats: ClassVar[frozenset[str]] = frozenset({"conflict", "fusion", "acceptance", "promotion"})
+    _on_refusal: Callable[[Diff, str, Sequence[Any]], None] | None = None
+    """Hears of each refused edit, with a reason that a reflector may see and the edit's tasks."""
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -127,6 +129,9 @@ class Aggregator:
         if head is None:
             return "unknown-artifact", f"the ledger holds no {report.artifact_id!r}"
         distinct = self._dedupe(head, cards)
+        for card in cards if self._on_refusal else ():
+            if not self._region.admits(card.diff):
+                self._refuse([card], "oversized: it changes too much at once")
         if not distinct:
             return "oversized", "every diff was outside the trust region"
         fresh = [card for card in distinct if self._is_fresh(head, card)]
@@ -137,7 +142,12 @@ class Aggregator:
         if not kept:
             return "all-conflicting", "the conflict policy kept no diff"
         diff, candidate, report.fused = self.fusion.select(head, [card.diff for card in kept])
-        decision = self._accept(head, _validated(candidate), kept, diff)
+        try:
+            _validated(candidate)
+        except ProposalRefused as refusal:
+            self._refuse(_within(diff, kept), str(refusal))
+            raise
+        decision = self._accept(head, candidate, kept, diff)
         report.prob_improve = decision.p_improve
         if not decision.accept:
             return decision.category, decision.detail
@@ -168,7 +178,9 @@ class Aggregator:
     def _is_fresh(self, head: Any, card: EvidenceCard) -> bool:
         action = self._staleness(head, card)
         if action == StaleAction.REBASE:
-            return bool(head.apply(card.diff).evidence_eval(card) >= head.evidence_eval(card))
+            if head.apply(card.diff).evidence_eval(card) >= head.evidence_eval(card):
+                return True
+            self._refuse([card], "harmful: the tasks that it was written for did worse with it")
         return bool(action == StaleAction.ACCEPT)
 
     def _accept(
@@ -183,7 +195,17 @@ class Aggregator:
             decision = AcceptDecision(False, "oracle-rejected", detail, decision.p_improve, gain)
         if not decision.accept:
             prior.observe(gain)
+            # The gate's own words are not passed on, since they may quote a held-out task.
+            rates = f"{ctx.rate(ctx.base_counts):.3f} to {ctx.rate(ctx.cand_counts):.3f}"
+            self._refuse(_within(diff, cards), f"gate: the held-out score went from {rates}")
         return decision
+
+    def _refuse(self, cards: Sequence[EvidenceCard], reason: str) -> None:
+        if len(cards) > 1:
+            reason += f" (it was one of {len(cards)} edits tried together, and may not be at fault)"
+        if self._on_refusal:
+            for card in cards:
+                self._on_refusal(card.diff, reason, card.trajectory_refs)
 
     def _vetoed(self, ctx: MergeContext, gain: float) -> bool:
         head, cheap_gain = ctx.artifact, ctx.cand_cheap - ctx.base_cheap
@@ -211,6 +233,11 @@ def _validated(candidate: Any) -> Any:
     if supports(candidate, ValidatesItself):
         candidate.validate()
     return candidate
+
+
+def _within(diff: Diff, cards: Sequence[EvidenceCard]) -> list[EvidenceCard]:
+    """The cards that a fusion took. One that rewrote them all is taken to have used them all."""
+    return [card for card in cards if card.diff.ops.items() <= diff.ops.items()] or list(cards)
 
 
 def _age(head: Any, card: EvidenceCard) -> int:

@@ -14,6 +14,7 @@ from agentdescent._engine.run import EngineRun
 from agentdescent._engine.runtime import Runtime
 from agentdescent._engine.settings import Settings
 from agentdescent._engine.workers import Workers
+from agentdescent._pipeline.aggregator import Aggregator
 
 
 class Driver(Protocol):
@@ -36,6 +37,8 @@ def driver_for(
         sequential = declared(aggregator, HasWorkers, settings.n_workers) == 1
         kind = BarrierFreeTurns if settings.asynchronous and not sequential else Turns
         return kind(runtime.broker, aggregator, settings.n_workers)
+    if run.proposer.reflects and isinstance(aggregator, Aggregator):
+        aggregator._on_refusal = run.proposer.briefing.refusals.add
     if settings.asynchronous:
         prefetcher = Prefetcher(aggregator, run, runtime)
         return BarrierFree(runtime.broker, workers, prefetcher, settings.n_workers)

@@ -28,9 +28,7 @@ class Rounds(_NothingAhead):
         self._run, self._workers = run, workers
 
     def advance(self) -> list[EvidenceCard]:
-        head, workers = self._run.head(), self._workers
-        turns = self._run.gather(workers.work(group, head) for group in range(workers.groups))
-        return [card for cards in turns.result() for card in cards]
+        return self._workers.work_together(self._run.head())
 
 
 class Turns(_NothingAhead):

@@ -1,0 +1,1 @@
+"""What the run's reflector is shown, and how its replies are read."""
