@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
 import agentdescent
 import agentdescent_gepa
@@ -59,6 +60,11 @@ def run(folder, *arguments, status=0):
     return [tuple(json.loads(line)) for line in done.stdout.splitlines()]
 
 
+def verdicts(decisions):
+    """A decision from just before the kill is made again, and by then more calls are paid for."""
+    return {evolve(decision, calls=0) for decision in decisions}
+
+
 def upgrade(folder, changes):
     for package in (agentdescent, agentdescent_gepa):
         shutil.copytree(Path(package.__file__).parent, folder / package.__name__)
@@ -81,5 +87,5 @@ def test_it_goes_on_and_pays_again_for_no_stored_rollout(tmp_path, optimizer, dr
     calls = run(tmp_path, optimizer, driver, -1)
     result = open_run(tmp_path / "run").result
     assert {call[0] for call in set(paid) & set(calls)} == {"reflector"}
-    assert result.test.final == 1 and set(best.decisions[:2]) < set(result.decisions)
+    assert result.test.final == 1 and verdicts(best.decisions[:2]) < verdicts(result.decisions)
     assert any("no longer replays" in w for w in result.warnings) == (changes is not REWORDED)
