@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from attrs import Factory, frozen
@@ -14,7 +14,7 @@ from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.edits import Diff, EvidenceCard
 from agentdescent._contracts.errors import ContractError, UnusableReply
 from agentdescent._contracts.tasks import Task
-from agentdescent._engine.reflection.replies import read_reply
+from agentdescent._engine.reflection.replies import Reply, read_reply
 from agentdescent._strategies.base import BaseStrategy, diff_of, unfence
 
 PROPOSE = "propose"
@@ -29,15 +29,23 @@ class Proposals:
     flags: dict[str, str] = Factory(dict)
     """The reason for each task, by its id, whose label a reflector thinks wrong."""
 
+    def __iter__(self) -> Iterator[tuple[str, list[Task]]]:
+        return iter(self.texts)
+
 
 def proposals_in(
-    reply: Any, role: str, artifact: Artifact, tasks: list[Task], count: Callable[[str, str], None]
+    reply: Any,
+    role: str,
+    strategy: Any,
+    tasks: list[Task],
+    count: Callable[[str, str], None],
+    shown: str = "",
 ) -> Proposals:
-    """What a reply about this artifact and these tasks comes to. The rest is counted."""
+    """What a reply about the `shown` text and these tasks comes to. The rest is counted."""
     if reply is None:
         return Proposals()
     if role == "reflector":
-        return _reflected(reply, artifact, tasks, count)
+        return _reflected(read_reply(reply, shown), strategy, tasks, count)
     proposals = []
     for text, task in zip([reply] if isinstance(reply, str) else reply, tasks, strict=True):
         try:
@@ -49,9 +57,9 @@ def proposals_in(
 
 
 def _reflected(
-    text: str, artifact: Artifact, tasks: list[Task], count: Callable[[str, str], None]
+    reply: Reply, strategy: Any, tasks: list[Task], count: Callable[[str, str], None]
 ) -> Proposals:
-    reply, strategy, flags = read_reply(text, artifact.render()), artifact.strategy, {}
+    flags = {}
     for number, reason in reply.flags:
         if 1 <= number <= len(tasks) or (not number and len(tasks) == 1):
             flags[tasks[number - 1].id] = reason

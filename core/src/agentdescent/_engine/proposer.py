@@ -165,7 +165,7 @@ class Proposer:
             elif self._batch:
                 given, convert = (rendered, [*group]), partial(_texts, len(group))
                 reply = await self._requests.send(self._batch, given, convert, shown, subject)
-        return proposals_in(reply, "proposer", artifact, tasks, self._count).texts
+        return proposals_in(reply, "proposer", artifact.strategy, tasks, self._count).texts
 
     async def _reflected_cards(
         self,
@@ -186,7 +186,9 @@ class Proposer:
                 self._note_call(fruitful=False)
             return []
         tasks, cards = [rollout.task for rollout in group], []
-        proposals = proposals_in(reply, "reflector", artifact, tasks, self._count)
+        proposals = proposals_in(
+            reply, "reflector", artifact.strategy, tasks, self._count, artifact.render()
+        )
         flags = {key: why for key, why in proposals.flags.items() if key not in self.flagged}
         self.flagged |= flags
         fruitful = bool(flags)

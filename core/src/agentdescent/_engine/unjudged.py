@@ -72,7 +72,9 @@ class UnjudgedEdits:
                 continue
             shown = self._setup.seed.with_state(journal.artifacts.state(request.artifact))
             tasks = [known[digest] for digest in request.tasks]
-            proposals = proposals_in(reply.value, request.role, shown, tasks, _ignore)
+            proposals = proposals_in(
+                reply.value, request.role, shown.strategy, tasks, _ignore, shown.render()
+            )
             for task_id, reason in proposals.flags.items():
                 self.flagged.setdefault(task_id, reason)
             for text, own in proposals.texts:
