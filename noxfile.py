@@ -94,10 +94,10 @@ def release(session):
 
 
 def benchmarks():
-    """The modules that run as scripts, less the peers' own runner."""
+    """The modules that run as scripts, less those that need a reflector of the caller's."""
     files = sorted(ROOT.glob("tests/benchmarks/*.py"))
     scripts = [file.stem for file in files if '"__main__"' in file.read_text(encoding="utf-8")]
-    return [name for name in scripts if not name.startswith(("_", "peer"))]
+    return [name for name in scripts if not name.startswith(("_", "strong_reflector"))]
 
 
 def run(session, program, *arguments):

@@ -1,4 +1,4 @@
-"""Run a workload (`World` or `Router`) through `evolve()`."""
+"""Run a workload through `evolve()`."""
 
 from agentdescent import AppendRules, Policies, Task, evolve
 from benchmarks.world import World
@@ -16,7 +16,7 @@ class CopiedFailures(AppendRules):
 
 
 def arguments(world):
-    """The keywords of `evolve()` that describe a workload."""
+    """The keywords of `evolve()` that describe a `World` or a `Router`."""
     tasks = [Task(str(i), str(i)) for i in range(world.train + world.held_out)]
     given = {
         "tasks": tasks[: world.train],
@@ -27,11 +27,26 @@ def arguments(world):
     }
     if not isinstance(world, World):
         return given | {"strategy": CopiedFailures(world)}
+    return given | {"propose_batch": _adviser(world)}
 
+
+def small_arguments(world):
+    """The same for `Margins` or `Rules`, whose rows have a text and come with no split."""
+    return {
+        "tasks": [Task(str(i), world.text(i)) for i in range(world.rows)],
+        "reward": lambda task, output: output,
+        "run": lambda text, task: world.solve(text, int(task.id)),
+        "propose_batch": _adviser(world),
+        "proposal_batch": 16,
+        "seed": world.seed,
+    }
+
+
+def _adviser(world):
     def propose_batch(text, failed):
         return world.advise(text, [int(rollout.task.id) for rollout in failed])
 
-    return given | {"propose_batch": propose_batch}
+    return propose_batch
 
 
 def run_ours(world, budget, aggregator=None, **options):
