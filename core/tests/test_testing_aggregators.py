@@ -151,6 +151,30 @@ class LandsUngated(Climber):
         self.run.commit(self.best, "no gate was asked")
 
 
+class Pools(Climber):
+    pools_tasks = True
+
+    def finalize(self):
+        if self.run.pooled:
+            self.run.commit(self.best, "no gate is needed")
+        else:
+            super().finalize()
+
+
+class TrustsAPool(Pools):
+    async def consider(self, child):
+        if self.run.pooled:
+            self.best = child
+        else:
+            await super().consider(child)
+
+
+class ForgetsToCommitInAPool(Pools):
+    def finalize(self):
+        if not self.run.pooled:
+            super().finalize()
+
+
 class NeedsABarrier(Climber):
     async def work(self, worker):
         if not self.run.asynchronous:
@@ -260,6 +284,8 @@ BROKEN = [
         greedy_with(needs_reflector=property(lambda self: False)),
         "the factory has <property",
     ),
+    ("searches_a_pool_with_no_gate", TrustsAPool, "it went from"),
+    ("searches_a_pool_with_no_gate", ForgetsToCommitInAPool, "it ended with"),
     ("completes_a_run", ReturnsNothing, "it raised ContractError"),
     ("takes_an_easy_gain", Timid, "it ended with"),
     ("takes_it_without_a_barrier", NeedsABarrier, "it ended with"),
@@ -305,9 +331,10 @@ def test_every_check_is_seen_to_fail():
                 "has_at_least_one_worker",
                 "finalizes_when_called",
                 "takes_a_keyword_for_each_seat",
+                "searches_a_pool_with_no_gate",
             },
         ),
-        (Climber, {"ingest_is_safe_under_threads", "previews_without_side_effects"}),
+        (Pools, {"ingest_is_safe_under_threads", "previews_without_side_effects"}),
     ],
 )
 def test_a_sound_aggregator_passes_and_a_check_says_if_it_applied(factory, idle):

@@ -76,6 +76,7 @@ from agentdescent._contracts.seats import (
 from agentdescent._contracts.tasks import Rendered, Rollout, Score, Task, placeholders
 from agentdescent._contracts.usage import Usage
 from agentdescent._engine.api import evaluate, evolve, plan
+from agentdescent._engine.splits import DefaultSplit
 from agentdescent._pipeline.aggregator import Aggregator
 from agentdescent._pipeline.audit import Audit
 from agentdescent._pipeline.group_advantage import GroupAdvantage
@@ -116,6 +117,7 @@ __all__ = [
     "Contract",
     "ContractError",
     "Decision",
+    "DefaultSplit",
     "Diff",
     "EditEvidence",
     "Evaluation",

@@ -85,3 +85,13 @@ class NeedsReflector(Protocol):
 
     needs_reflector: bool
     """If true, a run with no reflector is refused before any call."""
+
+
+class PoolsTasks(Protocol):
+    """An optimizer's factory that guards against overfitting without a held-out split."""
+
+    pools_tasks: bool
+    """If true, it learns from every task but the test's, unless the caller gave a split or a gate.
+
+    `run.pooled` tells the optimizer which is the case.
+    """

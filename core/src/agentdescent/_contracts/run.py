@@ -45,11 +45,17 @@ class BasicRun(Protocol):
 
     @property
     def train(self) -> Sequence[Task]:
-        """The training tasks, less any that have gone unmeasured several times running."""
+        """The training tasks, less any that have gone unmeasured several times running.
+
+        In a pooled run they are all the tasks but the test's.
+        """
 
     @property
     def held_out(self) -> Sequence[Task]:
-        """The gate's tasks, less any that could not be measured under the seed."""
+        """The gate's tasks, less any that could not be measured under the seed.
+
+        In a pooled run they are the part of `train` on which the seed and the head are scored.
+        """
 
     def evidence(self) -> Evidence:
         """Every rollout and proposal that the search knows of, at no cost.
@@ -144,6 +150,21 @@ class _Pacing(Protocol):
         """Start coroutines together, and collect their results in order."""
 
 
+class _Pooling(Protocol):
+    """For an optimizer whose factory declares `pools_tasks`."""
+
+    pooled: bool
+    """Whether nothing is held out, as the caller gave no split and named no gate."""
+
+    def score_on(self, tasks: Iterable[Task]) -> None:
+        """Make these tasks of `train` the `held_out` of a pooled run. It makes no call itself.
+
+        After each round, and after `finalize()`, the engine scores the seed and the head on them.
+        It pays only for rollouts that are not known, so `reserve` those that the end will need.
+        Until both have been scored, the best so far is the last head for which they were.
+        """
+
+
 class _Prompting(Protocol):
     """For an optimizer with prompts of its own."""
 
@@ -186,8 +207,14 @@ class _Notes(Protocol):
     def explain(self, evidence: Iterable[EditEvidence]) -> None:
         """Set the result's `explanation`."""
 
+    def keep_alternative(self, name: str, artifact: Artifact | None, reason: str = "") -> None:
+        """Put an artifact in the result's `alternatives`, with the reason why it is not the result.
 
-class Run(BasicRun, _Settings, _Pacing, _Prompting, _Notes, Protocol):
+        It replaces any of that name, and `None` removes it. One that equals the result is left out.
+        """
+
+
+class Run(BasicRun, _Settings, _Pacing, _Pooling, _Prompting, _Notes, Protocol):
     """A `BasicRun` with its settings, its budget, the reflector itself, and some shortcuts."""
 
     def scores(self, artifact: Artifact) -> Pending[list[float]]:

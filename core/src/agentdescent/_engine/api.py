@@ -91,7 +91,7 @@ def evolve(
     # The splits
     held_out: Iterable[Task] | None = None,
     test: Iterable[Task] | None = None,
-    held_out_frac: float = 0.4,
+    held_out_frac: float | None = None,
     shuffle: bool = True,
     seed: int = 0,
     # Limits
@@ -159,6 +159,7 @@ def plan(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) -> P
         setup.description,
         setup.least_calls,
         [*setup.warnings, *runtime.diagnostics.warnings],
+        splits.pooled,
     )
 
 

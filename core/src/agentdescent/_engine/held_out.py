@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from statistics import fmean
 from typing import Any
+
+from attrs import frozen
 
 from agentdescent._calls.failures import CRASH
 from agentdescent._calls.scheduler import Future
@@ -19,6 +22,21 @@ from agentdescent._engine.setup import Setup
 from agentdescent._pipeline.verifier import Verifier
 
 _SHARE_THAT_MAY_BE_MISSING = 0.1
+
+
+def most_missing(tasks: int) -> float:
+    """How many of this many tasks may go unmeasured before a score on them is in doubt."""
+    return max(1, _SHARE_THAT_MAY_BE_MISSING * tasks)
+
+
+@frozen
+class Scored:
+    """An artifact's mean reward and the seed's, on the same tasks."""
+
+    artifact: Artifact
+    tasks: Sequence[Task]
+    seed_reward: float
+    reward: float
 
 
 class HeldOut(Verifier):
@@ -43,6 +61,10 @@ class HeldOut(Verifier):
         """Whether the last candidate that went unmeasured was at fault itself."""
         self._use(setup.splits.held_out)
 
+    def measurable(self) -> Sequence[Task]:
+        """The tasks on which artifacts are scored now."""
+        return self.held_out
+
     def rewards(self, artifact: Artifact, tasks: Sequence[Task]) -> Future[list[float]]:
         if unchanged := self._unchanged.get(artifact.fingerprint):
             wanted = [task for task in tasks if self._runtime.tasks.digest(task) not in unchanged]
@@ -52,11 +74,11 @@ class HeldOut(Verifier):
         return self._rollouts.rewards(artifact, tasks, partial(self._recover, artifact, tasks))
 
     def scores(self, artifact: Any) -> list[float]:
-        return self._wait_for(artifact, self.held_out)
+        return self._wait_for(artifact, self.measurable())
 
-    def score_seed(self) -> float:
+    def score_seed(self, seed: Artifact) -> Scored:
         """Score the seed, and settle which tasks are held out. Too many failures stop the run."""
-        seed, tasks = self._seed, self.held_out
+        tasks = self.measurable()
         self._rollouts.rewards(seed, tasks, recover=lambda _: []).result()
         rollouts = [rollout for task in tasks if (rollout := self._rollouts.known(seed, task))]
         failures = self._failures(seed, tasks)
@@ -66,12 +88,26 @@ class HeldOut(Verifier):
             keys = [self._rollouts.key(seed, task) for task in tasks]
             self._broker.stop_for_outage(f"no task could be run. {rollouts[0].feedback}", 0, keys)
         self._runtime.status.check()
-        for failure in failures.values():
-            self._runtime.diagnostics.warn(f"a held-out task was left out: {failure.cause}")
         if failures:
-            self._use([rollout.task for rollout in rollouts])
+            self._leave_out(failures)
         self._seed_rewards = {self._runtime.tasks.digest(r.task): r.reward for r in rollouts}
-        return fmean(self._seed_rewards.values())
+        reward = fmean(self._seed_rewards.values())
+        return Scored(seed, [rollout.task for rollout in rollouts], reward, reward)
+
+    def rescore(self, head: Artifact, last: Scored, final: bool = False) -> Scored:
+        """The head's score if it can be had, and otherwise `last`."""
+        if head is not last.artifact:
+            with suppress(Unmeasured):
+                reward = fmean(self.rewards(head, self.held_out).result())
+                return Scored(head, last.tasks, last.seed_reward, reward)
+        return last
+
+    def reaches_target(self, scored: Scored) -> bool:
+        target = self._settings.target_reward
+        return target is not None and scored.reward >= target
+
+    def beats(self, scored: Scored, other: Scored) -> bool:
+        return scored.reward > other.reward
 
     def stop_if_blocked(self) -> None:
         """At the end of a search, stop a stored run whose last gates could not decide."""
@@ -85,7 +121,7 @@ class HeldOut(Verifier):
     def stop_for_last_gate(self, since: int, error: Unmeasured) -> None:
         """Stop the run because its result is unmeasured, unless the same has happened before."""
         failures = [f for f in self._broker.failures.by_key.values() if f.position >= since]
-        few = len(failures) <= self._most_missing
+        few = len(failures) <= most_missing(len(self.held_out))
         if self._refused_candidate or (few and all(map(self._was_blamed, failures))):
             self._runtime.diagnostics.warn(
                 f"the result could not be measured, and was left: {error}"
@@ -93,9 +129,10 @@ class HeldOut(Verifier):
         else:
             self._stop("the last gate could not decide", failures)
 
-    @property
-    def _most_missing(self) -> float:
-        return max(1, _SHARE_THAT_MAY_BE_MISSING * len(self.held_out))
+    def _leave_out(self, failures: Mapping[str, Failure]) -> None:
+        for failure in failures.values():
+            self._runtime.diagnostics.warn(f"a held-out task was left out: {failure.cause}")
+        self._use([t for t in self.held_out if self._runtime.tasks.digest(t) not in failures])
 
     def _use(self, tasks: Sequence[Task]) -> None:
         settings = self._settings
@@ -123,8 +160,11 @@ class HeldOut(Verifier):
         failures = {t: f for t, f in self._failures(artifact, tasks).items() if t not in unchanged}
         if not failures.keys() <= self._seed_rewards.keys():  # they are not all held out
             raise error
+        excused, digest = unchanged | failures.keys(), self._runtime.tasks.digest
+        if not all(digest(t) in excused or self._rollouts.known(artifact, t) for t in tasks):
+            raise error  # one has been dropped from the run, so the others were never sent
         tolerable = all(f.rejected or self._was_blamed(f) for f in failures.values())
-        if tolerable and len(failures) + len(unchanged) <= self._most_missing:
+        if tolerable and len(failures) + len(unchanged) <= most_missing(len(self.held_out)):
             self._unchanged[artifact.fingerprint] = unchanged | failures.keys()
             for task in failures:
                 self._blocking.pop(task, None)

@@ -11,6 +11,7 @@ from agentdescent._contracts.encoding import content_digest, plain
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.results import EvolutionResult
 from agentdescent._engine.setup import ENGINE_CONFIG, Setup
+from agentdescent._engine.splits import Splits
 from agentdescent._engine.tasks import TaskIndex, digest_of
 from agentdescent._plugins.describe import arguments_of, defaults_of, describe, identity_of
 from agentdescent._store import format1
@@ -51,6 +52,7 @@ class RunIdentity:
             ],
             "limits": self.limits,
             "sizes": {name: len(tasks) for name, tasks in splits.items()},
+            "split": _origin(setup.splits),
             "metadata": plain(settings.metadata or {}),
             "policies": setup.description,
             "seed_state": dict(seed.state),
@@ -73,6 +75,8 @@ class RunIdentity:
             )
             if old != new and not by_default and not _within(path, filling):
                 changes.append(_change(path, old, new))
+        if change := _pooling_change(stored.get("split"), self.record["split"]):
+            changes.insert(0, change)
         if changes:
             raise ConfigError(
                 f"{where} holds a run with other settings: {'; '.join(changes[:6])}. "
@@ -161,6 +165,19 @@ def has_more_budget(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool
 
 def _raised(before: float, after: float | None) -> bool:
     return after is None or after > before
+
+
+def _origin(splits: Splits) -> str:
+    return "pooled" if splits.pooled else "given" if splits.given else "default"
+
+
+def _pooling_change(before: str | None, after: str) -> str | None:
+    """A split that nobody is known to have chosen may become a pool. Release 0.1.0 did not say."""
+    if before == "given" and after == "pooled":
+        return "it was given held_out, held_out_frac or a gate, and would now pool its tasks"
+    if before == "pooled" and after != "pooled":
+        return "it pooled its tasks, and would now hold out some that it has learnt from"
+    return None
 
 
 def _leaves(tree: Mapping[str, Any], path: str = "") -> Iterator[tuple[str, Any]]:

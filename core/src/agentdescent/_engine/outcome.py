@@ -27,20 +27,21 @@ def result_of(
     setup: Setup, runtime: Runtime, search: Search, history: History, stop_reason: str
 ) -> EvolutionResult:
     head, seed = search.run.head(), search.run.seed
-    quotes = _memorized(seed.state, {} if setup.free_propose else head.state, setup.splits.train)
+    best, searched = search.best_so_far(), setup.splits.searched
+    quotes = _memorized(seed.state, {} if setup.free_propose else head.state, searched)
     warnings = [*setup.warnings, *runtime.diagnostics.warnings]
     if quotes:
         warnings.append(f"{len(quotes)} edits quote a training task, and may only memorize it")
     warnings += _cautions(setup, runtime, search, history)
-    if search.seed_reward is None and not runtime.status.failed:
+    if best.seed_reward is None and not runtime.status.failed:
         warnings.append(f"{stop_reason} ran out before the seed was scored; raise it")
     return EvolutionResult(
         state=dict(head.state),
         rendered=str(head.render()),
         seed_state=dict(seed.state),
         seed_rendered=str(seed.render()),
-        seed_reward=search.seed_reward,
-        final_reward=search.reward,
+        seed_reward=best.seed_reward,
+        final_reward=best.reward,
         stop_reason=search.unfunded or stop_reason,
         usage=runtime.budget.usage(),
         seconds=runtime.status.seconds,
@@ -50,7 +51,10 @@ def result_of(
         memorized=quotes,
         warnings=warnings,
         policies=setup.description,
-        flagged=dict(search.run.proposer.flagged),
+        pooled=best.pooled,
+        scored_on=best.scored_on,
+        flagged=dict(best.flagged),
+        alternatives=dict(best.alternatives),
         **result_fields(history.records),
     )
 
@@ -59,7 +63,8 @@ def _cautions(setup: Setup, runtime: Runtime, search: Search, history: History) 
     if runtime.journal.restarts:
         yield _RESTARTED
     failed = {failure.task for failure in runtime.broker.failures.by_key.values()}
-    if failed and (ids := [t.id for t in setup.splits.train if runtime.tasks.digest(t) in failed]):
+    searched = setup.splits.searched if failed else ()
+    if ids := [task.id for task in searched if runtime.tasks.digest(task) in failed]:
         yield f"{len(ids)} training tasks went unmeasured at least once: {listed(ids)}"
     run, asked = search.run, runtime.budget.usage().keys() & {"reflector", "policy"}
     if run.has_proposer and run.has_reflector and history.rounds and not asked:

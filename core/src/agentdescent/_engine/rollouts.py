@@ -163,6 +163,8 @@ class Rollouts:
         solver: Solver,
         executor: Executor | None,
     ) -> None:
+        self.droppable = {"train"}
+        """The splits whose tasks are run no more once they have failed several times running."""
         self._broker, self._journal, self._tasks = broker, journal, tasks
         self._solver = Callee.of("solver", solver.run, executor)
         self._scorer = Callee.of("judge", solver.reward)
@@ -201,6 +203,11 @@ class Rollouts:
     def begun(self, artifact: Artifact, task: Task) -> bool:
         return self._broker.has(self.key(artifact, task))
 
+    def unpaid(self, artifact: Artifact, task: Task) -> bool:
+        """Whether this would take a call. A replay sees another answer, so ask within `decide`."""
+        key = self.key(artifact, task)
+        return not self._broker.has(key) and key not in self._journal.answers
+
     def _fetch(
         self,
         artifact: Artifact,
@@ -236,6 +243,6 @@ class Rollouts:
         for key, digest in zip(keys, digests, strict=True):
             if digest in hopeless and not self._broker.has(key):
                 task = self._journal.tasks[digest]
-                if task.split == "train":
+                if task.split in self.droppable:
                     return task.id
         return None

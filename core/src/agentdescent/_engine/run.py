@@ -13,13 +13,14 @@ from agentdescent._calls.scheduler import Future
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import AcceptDecision, EditEvidence, MergeReport
 from agentdescent._contracts.edits import Diff, EvidenceCard
-from agentdescent._contracts.errors import ProposalRefused, Unmeasured, UnusableReply
+from agentdescent._contracts.errors import ContractError, ProposalRefused, Unmeasured, UnusableReply
 from agentdescent._contracts.evidence import Evidence
-from agentdescent._contracts.results import Decision
+from agentdescent._contracts.results import Alternative, Decision
 from agentdescent._contracts.run import Run
 from agentdescent._contracts.seats import AcceptancePolicy
 from agentdescent._contracts.tasks import Message, Rollout, Task
 from agentdescent._engine.held_out import HeldOut
+from agentdescent._engine.pool import Pool
 from agentdescent._engine.proposer import Proposer
 from agentdescent._engine.runtime import Runtime
 from agentdescent._engine.setup import Setup
@@ -35,7 +36,8 @@ T = TypeVar("T")
 class EngineRun(Run):
     def __init__(self, setup: Setup, runtime: Runtime, history: History) -> None:
         settings = setup.settings
-        self.verifier = HeldOut(setup, runtime)
+        self.pooled = setup.splits.pooled
+        self.verifier = (Pool if self.pooled else HeldOut)(setup, runtime)
         self.proposer = Proposer(setup, runtime)
         self.seed = evolve(setup.seed, scorer=self.verifier.eval_fn)
         self.ledger = Ledger(on_commit=history.add)
@@ -48,12 +50,13 @@ class EngineRun(Run):
         self.has_proposer = any((setup.propose, settings.propose_batch, setup.free_propose))
         self.proposal_batch = settings.proposal_batch
         self.explanation: list[EditEvidence] = []
+        self.alternatives: dict[str, Alternative] = {}
         self.requested_rollouts = 0
         self.finalizing = False
         self.round_outcomes: Counter[str] = Counter()
         self._runtime, self._history = runtime, history
         self._broker, self._scheduler = runtime.broker, runtime.broker.scheduler
-        self._train, self._hopeless = tuple(setup.splits.train), 0
+        self._train, self._hopeless = tuple(setup.splits.searched), 0
         if history.versions:
             self.ledger._restore(history.versions, self.seed.with_state({}))
         else:
@@ -70,7 +73,7 @@ class EngineRun(Run):
 
     @property
     def held_out(self) -> Sequence[Task]:
-        return self.verifier.held_out
+        return self.verifier.measurable()
 
     @property
     def slots(self) -> int:
@@ -90,6 +93,11 @@ class EngineRun(Run):
 
     def reserve(self, rollouts: int) -> None:
         self._runtime.forecast.reserved = rollouts
+
+    def score_on(self, tasks: Iterable[Task]) -> None:
+        if not isinstance(self.verifier, Pool):
+            raise ContractError("score_on() is for a pooled run; this one has a held-out split")
+        self.verifier.score_on(tasks)
 
     def head(self) -> Artifact:
         head: Artifact = self.ledger.snapshot(Ledger.DEV).get(self.seed.id)
@@ -199,6 +207,17 @@ class EngineRun(Run):
 
     def explain(self, evidence: Iterable[EditEvidence]) -> None:
         self.explanation = list(evidence)
+
+    def keep_alternative(self, name: str, artifact: Artifact | None, reason: str = "") -> None:
+        if not isinstance(name, str) or not name:
+            raise ContractError(f"an alternative's name must be text, not {name!r}")
+        if artifact is None:
+            self.alternatives.pop(name, None)
+        elif isinstance(artifact, Artifact):
+            state, rendered = dict(artifact.state), str(artifact.render())
+            self.alternatives[name] = Alternative(state, rendered, str(reason))
+        else:
+            raise ContractError(f"an alternative must be an Artifact or None, not {artifact!r}")
 
     def stop(self, reason: str) -> None:
         self._broker.refuse(reason)

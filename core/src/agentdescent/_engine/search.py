@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from statistics import fmean
 from typing import Any
 
 from agentdescent._abilities.lookup import declared, supports
@@ -16,12 +15,12 @@ from agentdescent._abilities.optimizers import (
     SupportsFinalize,
     SupportsWork,
 )
-from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import MergeReport
 from agentdescent._contracts.edits import EvidenceCard
 from agentdescent._contracts.errors import ContractError, SearchEnded, Unmeasured
 from agentdescent._contracts.results import RoundInfo
 from agentdescent._engine.drivers import Driver, driver_for
+from agentdescent._engine.held_out import Scored
 from agentdescent._engine.run import EngineRun
 from agentdescent._engine.runtime import Runtime
 from agentdescent._engine.setup import Setup
@@ -36,17 +35,18 @@ class Search:
 
     def __init__(self, setup: Setup, runtime: Runtime, history: History) -> None:
         self.run = EngineRun(setup, runtime, history)
-        self.seed_reward: float | None = None
-        self.reward: float | None = None
-        self.best = Best(self.run.seed)
+        self.best: Scored | None = None
+        """What the run would return now, once the seed has been scored."""
         self.aggregator: Any = None
         self.unfunded: str | None = None
         """The budget that failed calls used up before the last gate could be paid for."""
         self._setup, self._settings = setup, setup.settings
         self._runtime, self._broker, self._history = runtime, runtime.broker, history
         self._workers: Workers | None = None
-        self._scored: Artifact = self.run.seed
-        self._best_reward = -1.0
+        self._scored: Scored
+        """The last head that could be scored."""
+        self._leader: Scored
+        """The score that a round must beat to count as progress."""
         self._stale_rounds = self._idle_rounds = 0
 
     def build_aggregator(self) -> None:
@@ -67,10 +67,9 @@ class Search:
                 self._settings, self.run, self._runtime, self.aggregator, self._workers
             )
             driver.warm_up()
-            self.seed_reward = self.reward = self.run.verifier.score_seed()
+            self.best = self._scored = self.run.verifier.score_seed(self.run.seed)
             self._score_head()
-            self._best_reward = self.reward
-            self.best = Best(self._scored, self.seed_reward, self.reward)
+            self.best = self._leader = self._scored
             after_round(None)
             while not (reason := self._stop_reason(driver)):
                 self._play_round(driver)
@@ -80,8 +79,8 @@ class Search:
         return reason
 
     def finalize(self) -> None:
-        """Let the aggregator land its result, which must have a full held-out score."""
-        if self.seed_reward is None:
+        """Let the aggregator land its result, which must have a score."""
+        if self.best is None:
             return
         held_out, status, began = self.run.verifier, self._runtime.status, self._broker.log.position
         self.run.finalizing = True
@@ -105,11 +104,25 @@ class Search:
             if not status.halted:
                 held_out.stop_if_blocked()
         with suppress(SearchEnded):
-            self._score_head()
-        if self.run.head().state != self._scored.state:
-            self.run.commit(self._scored, "the last version with a full held-out score")
+            self._score_head(final=True)
+        if self.run.head().state != self._scored.artifact.state:
+            self.run.commit(self._scored.artifact, "the last version with a full held-out score")
             self.run.warn("the last edit could not be scored, so it was left out")
-        self.best = Best(self._scored, self.seed_reward, self.reward)
+        self.best = self._scored
+
+    def best_so_far(self) -> Best:
+        run, best = self.run, self.best
+        artifact = best.artifact if best else run.seed
+        return Best(
+            artifact,
+            best.seed_reward if best else None,
+            best.reward if best else None,
+            run.pooled,
+            len(best.tasks) if best and run.pooled else None,
+            run.explanation,
+            dict(run.proposer.flagged),
+            {name: a for name, a in run.alternatives.items() if a.rendered != artifact.render()},
+        )
 
     def _play_round(self, driver: Driver) -> None:
         broker = self._broker
@@ -135,25 +148,26 @@ class Search:
             for report in reports:
                 self.run.report(report)
 
-    def _score_head(self) -> None:
-        if (head := self.run.head()) is not self._scored:
-            with suppress(Unmeasured):
-                self.reward, self._scored = fmean(self.run.scores(head).result()), head
+    def _score_head(self, final: bool = False) -> None:
+        self._scored = self.run.verifier.rescore(self.run.head(), self._scored, final)
 
     def _close_round(self) -> RoundInfo:
         self._score_head()
-        reward = self.reward or 0.0
-        self._stale_rounds = 0 if reward > self._best_reward else self._stale_rounds + 1
-        self._best_reward = max(self._best_reward, reward)
+        scored, leader = self._scored, self._leader
+        improved = self.run.verifier.beats(scored, leader)
+        self._stale_rounds = 0 if improved else self._stale_rounds + 1
+        # A score on other tasks is no bar for the rounds to come.
+        if scored.reward >= leader.reward or scored.tasks != leader.tasks:
+            self._leader = scored
         # A population's head is its next parent, which need not be its best.
-        if reward == self._best_reward or not self._history.outcomes["population-select"]:
-            self.best = Best(self._scored, self.seed_reward, reward)
+        if scored is self._leader or not self._history.outcomes["population-select"]:
+            self.best = scored
         outcomes = dict(self.run.round_outcomes)
         self.run.round_outcomes.clear()
         row = RoundInfo(
             round=len(self._history.rounds),
-            held_out_reward=reward,
-            n_items=len(self._scored.state),
+            held_out_reward=scored.reward,
+            n_items=len(scored.artifact.state),
             committed=outcomes.get("committed", 0),
             rejected=sum(n for category, n in outcomes.items() if category not in _NOT_REFUSALS),
             reasons=outcomes,
@@ -174,10 +188,10 @@ class Search:
     def _limit_met(self, driver: Driver) -> str | None:
         settings, run = self._settings, self.run
         rollouts = self._workers.sampled if self._workers else run.requested_rollouts
-        rounds, target = self._round_limit(), settings.target_reward
+        rounds = self._round_limit()
         drained = not driver.in_hand  # cards that are paid for go to the gate first
         reasons = [  # not a dict: an optimizer's own reason may be one of these words
-            ("target_reward", target is not None and (self.reward or 0) >= target),
+            ("target_reward", run.verifier.reaches_target(self._scored)),
             (self._broker.refused, drained),
             ("max_rollouts", drained and rollouts >= (settings.max_rollouts or math.inf)),
             ("patience", settings.patience and self._stale_rounds >= settings.patience),

@@ -158,13 +158,14 @@ class _Session:
         search = Search(self._setup, runtime, history)
 
         def tell() -> None:
-            phase = "seed" if search.seed_reward is None else "search"
-            scores = (search.seed_reward, search.best.reward)
+            best = search.best
+            phase = "search" if best else "seed"
+            scores = (best.seed_reward, best.reward) if best else (None, None)
             self._tell(runtime, phase, len(history.rounds), *scores, history.outcomes)
 
         def after_round(row: RoundInfo | None) -> None:
             if not broker.replaying:
-                history.save(evolve(search.best, explanation=search.run.explanation))
+                history.save(search.best_so_far())
                 if row and self._settings.on_round:
                     with metered_by(None):
                         self._settings.on_round(row)

@@ -69,7 +69,7 @@ class Settings:
 
     held_out: Sequence[Task] | None = None
     test: Sequence[Task] | None = None
-    held_out_frac: float = _share(0.4)
+    held_out_frac: float | None = _share(None)
     shuffle: bool = _of_type(True, bool, "true or false")
     seed: int = _option(0, "a whole number", lambda n: _is(n, numbers.Integral))
 

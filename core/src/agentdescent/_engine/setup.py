@@ -9,7 +9,12 @@ from typing import Any
 from attrs import frozen
 
 from agentdescent._abilities.lookup import declared, supports
-from agentdescent._abilities.optimizers import HasDefaultStrategy, NeedsReflector, SupportsWork
+from agentdescent._abilities.optimizers import (
+    HasDefaultStrategy,
+    NeedsReflector,
+    PoolsTasks,
+    SupportsWork,
+)
 from agentdescent._abilities.strategies import (
     HasKind,
     SupportsParse,
@@ -48,7 +53,9 @@ class Setup:
 
     @classmethod
     def of(cls, tasks: Iterable[Task], reward: Any, settings: Settings) -> Setup:
-        splits, policies = split(tasks, settings), RunPolicies(settings)
+        policies = RunPolicies(settings)
+        pools = bool(declared(policies.factory, PoolsTasks))
+        splits = split(tasks, settings, gated="acceptance" in policies.chosen, pools=pools)
         propose = _own_propose(settings)
         strategy = settings.strategy
         if strategy is None and settings.reflector and not (propose or settings.propose_batch):
@@ -69,7 +76,7 @@ class Setup:
         setup._check_budget()
         check_each(reward, (task for tasks in splits.by_name().values() for task in tasks))
         if setup.free_propose:
-            check_each(seed.strategy, splits.train)
+            check_each(seed.strategy, splits.searched)
         setup.warnings.extend(setup._cautions())
         return setup
 
@@ -114,7 +121,8 @@ class Setup:
     def _check_budget(self) -> None:
         budget, least = self.settings.max_calls, self.least_calls
         if budget is not None and budget < least:
-            sizes = f"{len(self.splits.held_out)} held-out and {len(self.splits.test)} test tasks"
+            kind = "pooled" if self.splits.pooled else "held-out"
+            sizes = f"{len(self.splits.held_out)} {kind} and {len(self.splits.test)} test tasks"
             raise ConfigError(
                 f"max_calls={budget} cannot score the seed and one candidate on {sizes}; "
                 f"the least budget that works is {least}"
@@ -124,6 +132,8 @@ class Setup:
         for name, count in self.splits.removed.items():
             if count:
                 yield f"{count} {name} tasks were removed, as their text is in a later split too"
+        if self.settings.held_out is not None and self.settings.held_out_frac is not None:
+            yield "held_out_frac does not size the split when held_out is given"
         if (
             not self.settings.retries
             and self.settings.outage_wait

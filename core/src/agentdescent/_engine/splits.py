@@ -16,42 +16,57 @@ from agentdescent._engine.contents import Contents
 from agentdescent._engine.settings import Settings
 
 _FEWEST_TASKS = 4
+_HELD_OUT_FRAC = 0.4
+
+
+class DefaultSplit(list[Task]):
+    """For `held_out=`: tasks to hold out, unless the optimizer pools its tasks.
+
+    It is for a program that divides its user's rows itself, when the user asked for no split.
+    """
 
 
 @frozen
 class Splits:
+    """The tasks are divided in the same way whether or not the search pools them."""
+
     train: list[Task]
     held_out: list[Task]
     test: list[Task]
     removed: dict[str, int]
+    given: bool
+    """Whether the caller chose the split, or a gate that needs one."""
+    pooled: bool
 
     @property
     def searched(self) -> list[Task]:
         """The tasks that a search learns from."""
-        return self.train
+        return self.train + self.held_out if self.pooled else self.train
 
     @property
     def secret(self) -> list[Task]:
         """The tasks that no proposer may see."""
-        return self.held_out + self.test
+        return self.test if self.pooled else self.held_out + self.test
 
     def by_name(self) -> dict[str, list[Task]]:
         return {"train": self.train, "held_out": self.held_out, "test": self.test}
 
 
-def split(tasks: Iterable[Task], settings: Settings) -> Splits:
+def split(tasks: Iterable[Task], settings: Settings, *, gated: bool, pools: bool) -> Splits:
+    """`gated` says that the caller named a gate, and `pools` that the optimizer can pool."""
     train = checked("tasks", tasks)
     test = checked("test", settings.test) if settings.test is not None else []
     explicit = settings.held_out is not None
     held_out = checked("held_out", settings.held_out) if settings.held_out is not None else []
     if len(train) + len(held_out) < _FEWEST_TASKS:
         raise ConfigError(f"a run needs at least {_FEWEST_TASKS} tasks with unique ids")
-    if explicit and settings.changed("held_out_frac"):
+    share = _HELD_OUT_FRAC if settings.held_out_frac is None else settings.held_out_frac
+    if explicit and share != _HELD_OUT_FRAC:  # release 0.1.0 accepts the default beside held_out
         raise ConfigError("held_out_frac has no effect when held_out is given; remove one")
     if settings.shuffle:
         random.Random(settings.seed).shuffle(train)
     if not explicit:
-        size = min(len(train) - 1, max(1, round(len(train) * (1 - settings.held_out_frac))))
+        size = min(len(train) - 1, max(1, round(len(train) * (1 - share))))
         train, held_out = train[:size], train[size:]
     text_of = partial(_text_of, Contents())
     without = partial(_without, text_of)
@@ -66,7 +81,12 @@ def split(tasks: Iterable[Task], settings: Settings) -> Splits:
         "train": len(train) - len(clean_train),
         "held_out": len(held_out) - len(clean_held_out),
     }
-    return Splits(clean_train, clean_held_out, test, removed)
+    chosen = explicit and not isinstance(settings.held_out, DefaultSplit)
+    given = chosen or settings.held_out_frac is not None or gated
+    splits = Splits(clean_train, clean_held_out, test, removed, given, pools and not given)
+    if splits.pooled:
+        checked("the pool of tasks and held_out", splits.searched)
+    return splits
 
 
 def checked(name: str, tasks: Iterable[Task]) -> list[Task]:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from attrs import asdict, frozen
+from attrs import Factory, asdict, frozen
 
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import EditEvidence
-from agentdescent._contracts.results import Decision, RoundInfo, Version
+from agentdescent._contracts.results import Alternative, Decision, RoundInfo, Version
 from agentdescent._store.codec import unstructure
 from agentdescent._store.database import Database
 
 Record = Version | Decision | RoundInfo
 _KINDS: dict[str, type[Record]] = {"version": Version, "decision": Decision, "round": RoundInfo}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
+_NOTES = ("explanation", "flagged", "alternatives")
+"""The long parts of a `Best`. Each is stored apart, so that it is written only when it changes."""
 
 
 @frozen
@@ -27,7 +29,11 @@ class Best:
     artifact: Artifact
     seed_reward: float | None = None
     reward: float | None = None
+    pooled: bool = False
+    scored_on: int | None = None
     explanation: Sequence[EditEvidence] = ()
+    flagged: Mapping[str, str] = Factory(dict)
+    alternatives: Mapping[str, Alternative] = Factory(dict)
 
 
 class History:
@@ -67,16 +73,32 @@ class History:
             if not self._saved:
                 self._database.clear("records")
             self._database.append("records", new)
-            if best != self._saved_best:
+            if self._changed(best, "artifact", "seed_reward", "reward", "scored_on"):
                 fields = {
                     "state": dict(best.artifact.state),
                     "rendered": best.artifact.render(),
                     "seed_reward": best.seed_reward,
                     "final_reward": best.reward,
-                    "explanation": unstructure(best.explanation),
+                    "pooled": best.pooled,
+                    "scored_on": best.scored_on,
                 }
                 self._database.put("best", fields)
+            for name in _NOTES:
+                if self._changed(best, name):
+                    self._database.put(f"best.{name}", unstructure(getattr(best, name)))
         self._saved, self._saved_best = len(self.records), best
+
+    def _changed(self, best: Best, *names: str) -> bool:
+        # Lists compare their items by identity first, so an untouched note is never read.
+        saved = self._saved_best
+        return not saved or [getattr(best, n) for n in names] != [getattr(saved, n) for n in names]
+
+
+def load_best(database: Database) -> dict[str, Any]:
+    """The fields of an `EvolutionResult` that the stored `Best` fills, as JSON data."""
+    notes = {name: database.get(f"best.{name}") for name in _NOTES}
+    best: dict[str, Any] = database.get("best", {})  # release 0.1.0 keeps the explanation here
+    return best | {name: note for name, note in notes.items() if note is not None}
 
 
 def result_fields(records: Iterable[Record]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from agentdescent._contracts.results import EvolutionResult
 from agentdescent._store import format1
 from agentdescent._store.codec import structure, unstructure
 from agentdescent._store.database import Database
-from agentdescent._store.history import History, result_fields
+from agentdescent._store.history import History, load_best, result_fields
 from agentdescent._store.journal import Journal
 
 
@@ -61,7 +61,8 @@ def load_unfinished(database: Database) -> EvolutionResult | None:
 def best_so_far(database: Database, stop_reason: str) -> EvolutionResult:
     run, journal = database.get("run"), load_journal(database)
     seed = {"state": run["seed_state"], "rendered": run["seed_rendered"]}
-    best = database.get("best", seed | {"seed_reward": None, "final_reward": None})
+    unscored = {"seed_reward": None, "final_reward": None, "pooled": run.get("split") == "pooled"}
+    best = seed | (load_best(database) or unscored)
     stored = {name: run[name] for name in ("seed_state", "seed_rendered", "policies")}
     result = _with_history(best | stored | {"stop_reason": stop_reason}, database.read("records"))
     return evolve(result, usage=journal.bill.usage(), seconds=journal.seconds)

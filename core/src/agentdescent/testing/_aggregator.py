@@ -47,29 +47,28 @@ def completes_a_run(subject: Subject) -> None:
 
 def takes_an_easy_gain(subject: Subject) -> None:
     """Given advice that is always right, the result beats the seed."""
-    only_if(_takes_advice(subject))
-    _require_gain(run_with(subject))
+    only_if(takes_advice(subject))
+    require_gain(run_with(subject))
 
 
 def takes_it_without_a_barrier(subject: Subject) -> None:
     """The easy gain is taken on the barrier-free driver too."""
-    only_if(_takes_advice(subject))
-    _require_gain(run_with(subject, asynchronous=True))
+    only_if(takes_advice(subject))
+    require_gain(run_with(subject, asynchronous=True))
 
 
 def keeps_its_gain_when_the_budget_ends(subject: Subject) -> None:
     """A search that the budget cuts short still lands what it found."""
-    only_if(_takes_advice(subject))
+    only_if(takes_advice(subject))
     calls = run_with(subject).calls
     result = run_with(subject, endless, rounds=None, max_calls=2 * calls)
     only_if(result.stop_reason == "max_calls")
-    _require_gain(result)
+    require_gain(result)
 
 
 def never_ends_below_the_seed(subject: Subject) -> None:
     """Given advice that only harms, the result is no worse than the seed."""
-    result = run_with(subject, harmful)
-    require(_gain(result) >= 0, f"it went from {result.seed_reward} to {result.final_reward}")
+    require_no_loss(run_with(subject, harmful))
 
 
 def obeys_the_gate_it_asks_for(subject: Subject) -> None:
@@ -112,7 +111,7 @@ def outlasts_failed_calls(subject: Subject) -> None:
 
     result = run_with(subject, run=flaky, retries=0)
     only_if(failed)
-    require(_gain(result) >= 0, f"it went from {result.seed_reward} to {result.final_reward}")
+    require_no_loss(result)
 
 
 def same_seed_same_decision(subject: Subject) -> None:
@@ -140,7 +139,7 @@ def factory_under_test(subject: Subject) -> Any:
     return factory_of(choose(subject.seat, subject.spec))
 
 
-def _takes_advice(subject: Subject) -> bool:
+def takes_advice(subject: Subject) -> bool:
     """An optimizer with its own prompts can read our advice only if `reply` words it."""
     return "reply" in subject.options or not declared(factory_under_test(subject), NeedsReflector)
 
@@ -149,8 +148,12 @@ def _gain(result: EvolutionResult) -> float:
     return (result.final_reward or 0) - (result.seed_reward or 0)
 
 
-def _require_gain(result: EvolutionResult) -> None:
+def require_gain(result: EvolutionResult) -> None:
     require(_gain(result) > 0, f"it ended with {result.state}, after {result.outcomes()}")
+
+
+def require_no_loss(result: EvolutionResult) -> None:
+    require(_gain(result) >= 0, f"it went from {result.seed_reward} to {result.final_reward}")
 
 
 class _RefuseAll:

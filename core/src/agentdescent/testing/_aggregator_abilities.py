@@ -13,6 +13,7 @@ from agentdescent._abilities.optimizers import (
     HasSeats,
     HasWorkers,
     NeedsReflector,
+    PoolsTasks,
     SupportsAttach,
     SupportsFinalize,
     SupportsPreview,
@@ -23,7 +24,14 @@ from agentdescent._contracts.edits import EvidenceCard
 from agentdescent._contracts.seats import Strategy
 from agentdescent._contracts.tasks import Task
 from agentdescent._plugins.resolve import resolve
-from agentdescent.testing._aggregator import factory_under_test, run_options, run_with
+from agentdescent.testing._aggregator import (
+    factory_under_test,
+    require_gain,
+    require_no_loss,
+    run_options,
+    run_with,
+    takes_advice,
+)
 from agentdescent.testing._check import (
     Subject,
     if_it_has,
@@ -33,7 +41,7 @@ from agentdescent.testing._check import (
     require_synchronous,
 )
 from agentdescent.testing._proxy import Proxy, wrapped
-from agentdescent.testing._world import small_plan, solve
+from agentdescent.testing._world import harmful, small_plan, solve
 
 _MOST_ROUNDS = 2000
 _KEYWORD_SEATS = {"acceptance", "conflict", "fusion", "promotion", "selection", "task_sampler"}
@@ -142,6 +150,15 @@ def declares_its_need_of_a_reflector(subject: Subject, factory: Any) -> None:
     require(bool(stated) == bool(actual), f"the factory has {stated!r}, and its result {actual!r}")
 
 
+@if_it_has(PoolsTasks, factory_under_test)
+def searches_a_pool_with_no_gate(subject: Subject, factory: Any) -> None:
+    """Given no split, it takes advice that is always right, and none that only harms."""
+    only_if(factory.pools_tasks)
+    require_no_loss(run_with(subject, harmful, held_out=None))
+    if takes_advice(subject):
+        require_gain(run_with(subject, held_out=None))
+
+
 class _Attached(Proxy):
     def attach(self, run: Any) -> None:
         if attach := declared(self._aggregator, SupportsAttach):
@@ -208,4 +225,5 @@ CHECKS = (
     takes_a_keyword_for_each_seat,
     offers_a_usable_strategy,
     declares_its_need_of_a_reflector,
+    searches_a_pool_with_no_gate,
 )
