@@ -273,3 +273,52 @@ def test_a_fence_counts_as_open_exactly_when_a_parse_of_the_whole_text_says_so(a
             edited.validate()
     else:
         edited.validate()
+
+
+def whole(text):
+    return f"<whole-document>\n{text}\n</whole-document>"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Be kind.", "Be kind and brief."),
+        ("Be kind.\n", ""),
+        ("- Sign off.", "- Thank them.\n- Sign off politely."),
+        ("- Sign off.\n", "- Sign off.\n\n## Tone\n\nBe calm.\nBe clear.\n"),
+        ("<!-- /lock -->\n", "<!-- /lock -->\n\n1. One.\n2. Two.\n"),
+    ],
+)
+def test_a_whole_new_text_becomes_edits_to_the_blocks_that_changed(old, new, newline):
+    seed, text = document(PROMPT.replace("\n", newline)), PROMPT.replace(old, new)
+    edited = edit(seed, whole(text))
+    assert edited.render() == text.replace("\n", newline)
+    assert seed.diff(edited).size() <= 2
+    assert edited.state["_source"] == seed.state["_source"]
+
+
+def test_a_whole_new_text_leaves_the_bytes_of_what_it_repeats():
+    seed = document("\ufeffOne.  \r\n\r\n\r\n1. a b \r\n2. c d\r\n\r\n# End", lock=["# End"])
+    edited = edit(seed, whole("One.\n\n1. a b\n1. new\n2. c d e\n\n# End\n\nMore."))
+    assert edited.render() == (
+        "\ufeffOne.  \r\n\r\n\r\n1. a b \r\n2. new\r\n3. c d e\r\n\r\n# End\r\n\r\nMore."
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("Never guess.", "Guess.", "locked"),
+        ("name: support", "name: other", "locked"),
+        ("- not an item\n", "", "locked"),
+        ("Be kind.", "<!-- lock -->", "locked"),
+        ('{"ok": true}', "{}", "broken-fence"),
+        ("{question}", "it", "lost-placeholder"),
+        ("Be kind.", "Be {tone}.", "new-placeholder"),
+    ],
+)
+def test_a_whole_new_text_obeys_the_rules_of_any_edit(old, new, cause):
+    with pytest.raises(ProposalRefused) as refusal:
+        edit(document(PROMPT), whole(PROMPT.replace(old, new)))
+    assert refusal.value.cause == cause

@@ -16,11 +16,12 @@ from attrs import evolve
 
 from agentdescent import ConfigError, rule_id
 from agentdescent_document._markdown import NEWLINE, is_item, is_tag
+from agentdescent_document._numbering import ITEM, renumbered
 from agentdescent_document._source import Block, Source
 
 Blocks = dict[str, str]
 
-_PLACE = re.compile(r"(0|[1-9][0-9]*)(\.[0-9]+)?")
+_PLACE = re.compile(rf"(0|[1-9][0-9]*)(\.[0-9]+{ITEM}?)?")
 _WIDEST_STEP = Decimal("0.01")
 
 
@@ -30,7 +31,7 @@ def in_order(blocks: Blocks) -> list[str]:
 
 def key_after(anchor: str, blocks: Blocks, text: str) -> str:
     """A new place straight after `anchor`. It depends on the text, so two inserts do not clash."""
-    low = Decimal(anchor)
+    low = _place(anchor)
     high = min([Decimal(int(low) + 1), *(p for p in map(_place, blocks) if p > low)])
     share = Decimal(500_000 + int(rule_id(text)[1:], 16) % 400_000).scaleb(-6)
     with localcontext(prec=MAX_PREC):
@@ -39,6 +40,7 @@ def key_after(anchor: str, blocks: Blocks, text: str) -> str:
 
 def join(source: Source, blocks: Blocks) -> str:
     keys, parts, written = in_order(blocks), [source.lead], source.written
+    blocks = renumbered(source, blocks, keys)
     for pair in pairwise(keys):
         # Nearly every block is unchanged and still has its neighbour, so it is copied whole.
         known = written.get(pair)
@@ -59,12 +61,12 @@ def join(source: Source, blocks: Blocks) -> str:
 def _place(key: str) -> Decimal:
     if not _PLACE.fullmatch(key):
         raise ConfigError(f"{key!r} is no block of a document; give initial_state as text")
-    return Decimal(key)
+    return Decimal(key.removesuffix(ITEM))
 
 
 def _dressed(source: Source, key: str, text: str) -> Block:
     """A block keeps the space around the one it replaces. A new one takes the indent above it."""
-    number = int(Decimal(key))
+    number = int(_place(key))
     original = source.blocks[number - 1] if 0 < number <= len(source.blocks) else Block("")
     if key != str(number):
         original = Block("", original.indent)

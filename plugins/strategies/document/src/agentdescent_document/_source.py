@@ -26,7 +26,7 @@ class Block:
     locked: bool = False
 
 
-@frozen
+@frozen(eq=False)
 class Source:
     """`lead` is whatever comes before the first block, and `newline` ends new lines."""
 
@@ -50,6 +50,11 @@ class Source:
 
 @lru_cache(maxsize=8)
 def read(text: str, lock: tuple[str, ...]) -> Source:
+    """A document's source, which every rendering needs."""
+    return cut_up(text, lock)
+
+
+def cut_up(text: str, lock: tuple[str, ...] = ()) -> Source:
     found = outline(text.removeprefix(BOM))
     lines = found.lines
     written = [number for number, line in enumerate(lines) if line.strip()]

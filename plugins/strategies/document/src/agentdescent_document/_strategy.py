@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentdescent import BaseStrategy, ConfigError, ProposalRefused
 from agentdescent_document._commands import INSTRUCTIONS, Command, command_of, cut
+from agentdescent_document._draft import Draft
 from agentdescent_document._invariants import check
-from agentdescent_document._layout import Blocks, in_order, join, key_after
+from agentdescent_document._layout import Blocks, in_order, join
 from agentdescent_document._markdown import plain
+from agentdescent_document._numbering import renumbered, unnumbered
+from agentdescent_document._rewriting import rewrite
 from agentdescent_document._source import BOM, Source, read
 
 _SOURCE = "_source"
+_WHOLE = re.compile(r"<whole-document>(.*)</whole-document>", re.DOTALL)
 # A shorter block, such as a heading, can appear in a proposal by chance.
 _SHORTEST_QUOTE = 12
 
@@ -54,35 +59,38 @@ class Document(BaseStrategy):
 
     def show(self, state: Mapping[str, str]) -> str:
         """The blocks under the numbers by which a proposal names them."""
-        locked = self._source(state).locked
+        source, blocks = self._source(state), _blocks(state)
+        keys = in_order(blocks)
+        blocks = renumbered(source, blocks, keys)
         return "\n\n".join(
-            f"[{number}{' locked' * (key in locked)}] {plain(state[key])}"
-            for number, key in enumerate(in_order(_blocks(state)), 1)
+            f"[{number}{' locked' * (key in source.locked)}] {plain(blocks[key])}"
+            for number, key in enumerate(keys, 1)
         )
 
     def split(self, reply: str) -> list[str]:
         return cut(reply) or [reply]
 
     def edits(self, state: Mapping[str, str], proposal: str) -> dict[str, str | None]:
-        blocks = _blocks(state)
-        shown = ["0", *in_order(blocks)]
+        draft = Draft(self._source(state), _blocks(state))
+        if whole := _WHOLE.fullmatch(proposal.strip()):
+            rewrite(draft, whole[1])
+            return draft.ops
+        shown = ["0", *in_order(draft.blocks)]
         anchors = list(shown)
-        ops: dict[str, str | None] = {}
-        for command in [*map(command_of, cut(proposal))] or _addition(blocks, proposal):
+        for command in [*map(command_of, cut(proposal))] or _addition(draft.blocks, proposal):
             number, text = command.number, plain(command.text)
             if not (command.verb != "insert") <= number < len(shown):
                 raise ProposalRefused("unmatched", f"there is no block {number} to {command.verb}")
             if command.verb == "insert":
-                if text not in map(plain, blocks.values()):
-                    key = anchors[number] = key_after(anchors[number], blocks, text)
-                    ops[key] = blocks[key] = text
-            elif shown[number] in self._source(state).locked:
+                if unnumbered(text) not in (unnumbered(plain(b)) for b in draft.blocks.values()):
+                    anchors[number] = draft.insert(anchors[number], text)
+            elif shown[number] in draft.source.locked:
                 raise ProposalRefused("locked", f"block {number} is locked")
             elif command.verb == "delete":
-                ops[shown[number]] = None
-            elif text != plain(blocks[shown[number]]):
-                ops[shown[number]] = text
-        return ops
+                draft.delete(shown[number])
+            else:
+                draft.replace(shown[number], text)
+        return draft.ops
 
     def validate(self, state: Mapping[str, str]) -> None:
         for key, text in self._source(state).locked.items():
