@@ -22,7 +22,7 @@ Mask = NDArray[np.bool_]
 """Whether each edit is in a set, by index. Edits past its end are not."""
 
 # The key of a block that was inserted into a document says only where the block stands.
-_PLACE = re.compile(r"[0-9]+\.[0-9]+")
+_PLACE = re.compile(r"[0-9]+\.[0-9]+n?")
 # Each refusal costs a bisection, so the search for more edits that fit must end somewhere.
 _MOST_REFUSALS = 12
 

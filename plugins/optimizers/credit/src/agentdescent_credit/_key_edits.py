@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations, islice
+from itertools import pairwise
 from typing import Any, Final
 
 from attrs import evolve, frozen
@@ -14,8 +16,6 @@ from agentdescent_credit._prose import append_sentences, words
 
 CONFLICT: Final = object()
 """In place of a value, for edits that cannot all be applied."""
-
-_MOST_SUBSETS = 512
 
 
 @frozen
@@ -40,11 +40,13 @@ class KeyEdits:
         self.rewrites: dict[int, Rewrite] = {}
         self._prose = prose
         self._rebased: dict[int, Rewrite] = {}
+        self._with_needs: dict[int, set[int]] = {}
 
     def add(self, edit: int, rewrite: Rewrite, needs: Sequence[int]) -> None:
         self.rewrites[edit] = rewrite
         # Without its parents, an edit must bring none of their words with it.
         needed = tuple(parent for parent in rewrite.parents if parent in needs)
+        self._with_needs[edit] = {edit, *needed}
         if needed != rewrite.parents:
             before = self.value(needed)
             after = self.applied(rewrite, before)
@@ -66,7 +68,8 @@ class KeyEdits:
         before, after = rewrite.before, rewrite.after
         if value in (before, after):
             return after
-        if not (isinstance(value, str) and isinstance(after, str)):
+        # An empty text is a deletion too: `document` deletes a numbered item in that way.
+        if not (value and after and isinstance(value, str) and isinstance(after, str)):
             return CONFLICT
         if before is not None and not isinstance(before, str):
             return CONFLICT
@@ -81,25 +84,41 @@ class KeyEdits:
         # An earlier release overwrote a value, where this one would merge.
         yield from ((edit,) for edit in writers)
         if isinstance(value, str):
-            likely = self._with_words_in(value)
-            sizes = range(len(likely), 0, -1)
-            subsets = (subset for size in sizes for subset in combinations(likely, size))
-            yield from (s for s in islice(subsets, _MOST_SUBSETS) if self.value(s) == value)
+            present = set(words(value))
+            likely = [edit for edit, r in self.rewrites.items() if _new_words(r) <= present]
+            for start in (likely, []):
+                if self.value(edits := self._nearest(value, likely, start)) == value:
+                    yield edits
 
-    def _with_words_in(self, value: str) -> list[int]:
-        """The edits whose new words are all in a value, and those that they were written on."""
-        present = set(words(value))
-        found: set[int] = set()
-        for edit, rewrite in self.rewrites.items():
-            if isinstance(rewrite.after, str):
-                old = set(words(str(rewrite.before or "")))
-                if set(words(rewrite.after)) - old <= present:
-                    found.add(edit)
-                    found.update(p for p in rewrite.parents if self._is_reworded(p, rewrite))
-        return sorted(found)
+    def _nearest(self, target: str, likely: list[int], start: list[int]) -> tuple[int, ...]:
+        """Switch edits on or off, the best first, while that brings the value nearer a target."""
+        wanted = Counter(pairwise(["", *target.split(), ""]))
 
-    def _is_reworded(self, parent: int, child: Rewrite) -> bool:
-        return not set(words(str(self.rewrites[parent].after))) <= set(words(child.after))
+        def distance(edits: set[int]) -> float:
+            if not isinstance(value := self.value(sorted(edits)), str):
+                return math.inf
+            found = Counter(pairwise(["", *value.split(), ""]))
+            return (found - wanted).total() + (wanted - found).total()
+
+        def switched(edit: int) -> set[int]:
+            if edit in edits:
+                return {other for other in edits if edit not in self._with_needs[other]}
+            return edits | self._with_needs[edit]
+
+        edits: set[int] = set()
+        for edit in start:
+            if distance(more := switched(edit)) < math.inf:
+                edits = more
+        while least := distance(edits):
+            best = min(map(switched, sorted({*likely, *edits})), key=distance, default=edits)
+            if distance(best) >= least:
+                break
+            edits = best
+        return tuple(sorted(edits))
+
+
+def _new_words(rewrite: Rewrite) -> set[str]:
+    return set(words(str(rewrite.after or ""))) - set(words(str(rewrite.before or "")))
 
 
 @lru_cache(maxsize=8192)
