@@ -50,6 +50,17 @@ def test_the_best_so_far_has_them_all_after_each_round(tmp_path):
     assert all(best.pooled and best.stop_reason == "running" for best in seen)
 
 
+def test_the_best_so_far_lists_the_rows_that_were_flagged(tmp_path):
+    def ask(run):
+        run.propose(run.seed, run.rollouts(run.seed, run.train[:1]).result()).result()
+
+    seen, reflector = [], lambda _: '<wrong-label task="1">it is mislabelled</wrong-label>'
+    options = scripted_options(ask, propose=None, reflector=reflector, run_dir=tmp_path)
+    result = evolve(**options, on_round=lambda _: seen.append(open_run(tmp_path).result))
+    assert seen[0].flagged == result.flagged
+    assert list(result.flagged.values()) == ["it is mislabelled"]
+
+
 def test_an_explanation_that_has_not_changed_is_not_read_again(tmp_path):
     reads = []
 

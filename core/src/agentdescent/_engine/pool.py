@@ -124,16 +124,19 @@ class Pool(HeldOut):
         return scored
 
     def _final_score(self, head: Artifact, tasks: Sequence[Task], last: Scored) -> Scored:
-        with suppress(SearchEnded):
-            self._measure(head, self._affordable(head, self._usable(tasks)), whole=False)
+        self._measure_in_part(head, tasks)
+        is_new = head.state != last.artifact.state
+        if is_new and not self._known_score(head, self._pool.values()):
+            # The test's budget is worth less than the result, but more than a wider score.
+            lent = self._runtime.forecast.borrowable(self._runtime.budget.lost_calls)
+            self._measure_in_part(head, tasks, lent)
         if scored := self._whole_score(head, tasks):
             return scored
         if len(self._rejected(head, tasks)) > most_missing(len(tasks)):
             self._runtime.diagnostics.warn("the service rejected the last head on too many tasks")
             return last
         scored = self._known_score(head, tasks) or self._known_score(head, self._pool.values())
-        to_beat = len(last.tasks) if head.state == last.artifact.state else 0
-        if not scored or len(scored.tasks) <= to_beat:
+        if not scored or (not is_new and len(scored.tasks) <= len(last.tasks)):
             return last
         self._runtime.diagnostics.warn(
             f"the seed and the result were scored on {len(scored.tasks)} tasks in place of "
@@ -188,21 +191,22 @@ class Pool(HeldOut):
 
         return not self._broker.decide(is_short)
 
-    def _affordable(self, head: Artifact, tasks: Sequence[Task]) -> Sequence[Task]:
-        """As many of the tasks as the budget covers under both, the cheapest first."""
-        rollouts, both = self._rollouts, self._both(head)
+    def _measure_in_part(self, head: Artifact, tasks: Sequence[Task], lent: float = 0) -> None:
+        """Measure as many of the tasks as the budget covers under both, the cheapest first."""
+        rollouts, both, tasks = self._rollouts, self._both(head), self._usable(tasks)
         order = sorted(tasks, key=lambda task: sum(not rollouts.begun(a, task) for a in both))
 
         def too_many() -> int:
             costs = (sum(rollouts.unpaid(a, task) for a in both) for task in order)
-            left = self._rollouts_left()
+            left = self._rollouts_left(lent)
             return sum(total > left for total in accumulate(costs))
 
-        return order[: len(order) - (self._broker.decide(too_many) or 0)]
+        affordable = len(order) - (self._broker.decide(too_many) or 0)
+        with suppress(SearchEnded):
+            self._measure(head, order[:affordable], whole=False)
 
     def _both(self, head: Artifact) -> list[Artifact]:
         return [head] if head.fingerprint == self._seed.fingerprint else [self._seed, head]
 
-    def _rollouts_left(self) -> float:
-        borrowable = self._runtime.forecast.borrowable(self._runtime.budget.lost_calls)
-        return max(0.0, self._broker.rollouts_left + borrowable)
+    def _rollouts_left(self, lent: float = 0) -> float:
+        return max(0.0, self._broker.rollouts_left + lent)

@@ -106,7 +106,8 @@ class Search:
         with suppress(SearchEnded):
             self._score_head(final=True)
         if self.run.head().state != self._scored.artifact.state:
-            self.run.commit(self._scored.artifact, "the last version with a full held-out score")
+            score = "measured" if self.run.pooled else "full held-out"
+            self.run.commit(self._scored.artifact, f"the last version with a {score} score")
             self.run.warn("the last edit could not be scored, so it was left out")
         self.best = self._scored
 
