@@ -65,6 +65,7 @@ def _change(old: str | None, new: str | None) -> str:
     if old is None or new is None:
         return f"delete «{old}»" if new is None else f"add «{new}»"
     if max(len(old), len(new)) > _LONGEST_WHOLE:  # of a long text, only the changed part is news
+        old, new = old.strip(), new.strip()
         start = max(0, _shared(old, new) - _CONTEXT)
         end = max(0, _shared(old[start:][::-1], new[start:][::-1]) - _CONTEXT)
         old, new = (

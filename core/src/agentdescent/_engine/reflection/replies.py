@@ -91,7 +91,8 @@ def _declines_plainly(reply: str, artifact: str) -> bool:
     """Whether a short reply begins or ends with a sentence such as "No edit is needed"."""
     if len(reply.strip()) > _LONGEST_PLAIN_DECLINE:
         return False
-    sentences = [part.strip(" \t\r*_`\"'()[]") for part in _SENTENCE_END.split(reply)]
+    parts = _SENTENCE_END.split(reply.replace("*", ""))
+    sentences = [part.strip(" \t\r_`\"'()[]") for part in parts]
     if not (sentences := [*filter(None, sentences)]):
         return False
     first, last = sentences[0], sentences[-1]
