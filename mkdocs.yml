@@ -29,7 +29,7 @@ plugins:
 nav:
   - index.md
   - tutorial.md
-  - Using it: [cli.md, config.md, data.md, models.md, scorers.md, agents.md, strategies.md]
+  - Using it: [cli.md, config.md, data.md, models.md, scorers.md, agents.md, strategies.md, reflector.md]
   - Optimizers: [optimizers.md, credit.md, policies.md, ports.md]
   - In code: [python.md, dspy.md, cluster.md, writing-a-plugin.md, abilities.md, reference.md]
   - How it works: [guarantees.md, stored-runs.md, architecture.md]

@@ -330,7 +330,7 @@ def test_a_flagged_row_is_listed_and_changes_nothing(strategy, asynchronous, tmp
         ("document", f'{FLAG.format(1)}\n<insert after="3">Be kind.</insert>'),
         ("document", f'<insert after="3">Be kind.{FLAG.format(1)}</insert><no-edit/>'),
         ("document", f"Be kind.\n{FLAG.format(1)}"),
-        (AppendRules(), "Be kind.\n<wrong-label task=1>It is about a loan."),
+        (AppendRules(), "Be kind.\n<wrong-label task=1>\nIt is about a loan."),
         (SingleSlot(), f"```\nBe kind.\n```\n{FLAG.format(1)}"),
         (KeyedRules(["tone"]), f"{FLAG.format(1)}\ntone: Be kind."),
     ],
@@ -348,6 +348,7 @@ def test_an_edit_beside_a_flag_is_for_the_other_rows(strategy, reply):
     [
         (FLAG.format(3), "unmatched-flag", 0),
         (f"Task 1 has the wrong label.\n{FLAG.format(1)}", "declined", 1),
+        (f"One label here looks wrong.\n{FLAG.format(1)}", "declined", 1),
         (f"Be kind.\n{FLAG.format(1)}{FLAG.format(2)}", "all-flagged", 2),
     ],
 )
@@ -432,3 +433,17 @@ def test_a_users_own_proposer_is_never_cut_off():
     propose = Counted(lambda *_: "No edit is needed.")
     result = evolve(**options(propose=propose, rounds=10))
     assert len(propose.calls) == 40 and not result.warnings and "declined" not in result.problems
+
+
+def test_it_all_holds_under_credit(asynchronous):
+    def reply(prompt):
+        flag = flags_ticket_2(prompt).replace("<no-edit/>", "")
+        return f'<insert after="3">- Route each refund request.</insert>{flag}'
+
+    given = {"held_out": None, "test": tickets(8, "hidden"), "rounds": None, "max_calls": 600}
+    given |= {"policies": Policies(aggregator="credit"), "asynchronous": asynchronous}
+    result, prompts = routing(reply, **given)
+    assert result.flagged == {"train-2": "It is about a loan."}
+    assert "refund request" in result.rendered and "loan" not in result.rendered
+    assert any(blocks("success", prompt) and "these labels" in prompt for prompt in prompts)
+    assert not any("hidden" in prompt for prompt in prompts)

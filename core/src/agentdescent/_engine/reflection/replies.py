@@ -11,19 +11,21 @@ from agentdescent._strategies.base import unfence
 _LONGEST_REASON = 500
 _LONGEST_PLAIN_DECLINE = 400
 
-# A tag that is never closed ends with its line.
+# A tag that is never closed runs to the next tag or fence, so that no reason is taken for an edit.
 _TAG = re.compile(
     r"""`?<(?P<name>no[-_]edit|wrong[-_]label)\b(?P<attributes>[^<>]*?)
     (?: />
       | >(?P<body>(?:(?!<(?P=name)).)*?)</(?P=name)\s*>
-      | >(?P<line>[^\n<]*)
+      | >(?P<open>(?:(?!```)[^<])*)
     )(?:`(?!`))?""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 _NUMBER = re.compile(r"(?<![0-9])[0-9]{1,9}(?![0-9])")
 _REASON = re.compile(r'reason\s*=\s*"([^"]*)"')
 _EDIT_TAG = re.compile(r"<\w+\s+\w+\s*=")
-_ABOUT_A_TASK = re.compile(r"\btasks? #?[0-9]", re.IGNORECASE)
+_ABOUT_A_TASK = re.compile(
+    r"\btasks? #?[0-9]|\bmislabel|\blabel\b.{0,30}\b(?:wrong|incorrect|mistake)", re.IGNORECASE
+)
 
 _EDIT = r"(?:edit|change|rule|modification|update|revision|improvement)s?"
 _NEEDED = r"(?:needed|necessary|required|warranted|called\ for|proposed|suggested|recommended)"
@@ -65,7 +67,7 @@ def read_reply(reply: str, artifact: str) -> Reply:
         if tag[0] in artifact:
             return tag[0]
         given = _REASON.search(tag["attributes"])
-        words = tag["body"] or tag["line"] or (given[1] if given else "")
+        words = tag["body"] or tag["open"] or (given[1] if given else "")
         reason = " ".join(words.split())[:_LONGEST_REASON] or "no reason was given"
         if tag["name"].lower().startswith("no"):
             declines.append(reason)
