@@ -11,7 +11,8 @@ from pathlib import Path
 from live.ollama import serving
 from support.data import DATA, ROOT
 
-TRIALS = {"pipeline": "clinc6.toml", "credit": "clinc6.toml", "gepa": "clinc6-gepa.toml"}
+TRIALS = dict.fromkeys(["pipeline", "credit", "credit-pooled"], "clinc6.toml")
+TRIALS["gepa"] = "clinc6-gepa.toml"
 LEAST_SCORES = {"pipeline": 0.70}
 
 
@@ -44,15 +45,17 @@ def main():
     sys.exit("\n".join(misses) or None)
 
 
-def config_text(aggregator, seed, url):
+def config_text(trial, seed, url):
     """The manual's config, pointed at this server and this copy of the data."""
-    text = (ROOT / "docs/examples" / TRIALS[aggregator]).read_text(encoding="utf-8")
+    text = (ROOT / "docs/examples" / TRIALS[trial]).read_text(encoding="utf-8")
+    aggregator, _, pooled = trial.partition("-")
     changes = {
         "../../../shared/data": DATA.resolve().as_posix(),
         "http://127.0.0.1:11434/v1": url,
         'aggregator = "pipeline"': f'aggregator = "{aggregator}"',
         "[data]": f"[data]\nseed = {seed}",
         "[run]": f"[run]\nseed = {seed}",
+        **({"held_out = 30\n": ""} if pooled else {}),
     }
     for old, new in changes.items():
         text = text.replace(old, new)
@@ -74,9 +77,10 @@ def run(config):
 
 def summary(result):
     test, (low, high) = result["test"], result["test"]["interval"]
+    own = f"{result['scored_on']} searched rows" if result["pooled"] else "held-out"
     return (
         f"test {test['seed']:.3f} -> {test['final']:.3f} (gain {low:+.3f} to {high:+.3f}), "
-        f"held-out {result['seed_reward']:.3f} -> {result['final_reward']:.3f}, "
+        f"{own} {result['seed_reward']:.3f} -> {result['final_reward']:.3f}, "
         f"{result['calls']} calls\n  decisions {result['outcomes']}"
         f"\n  refusals {result['refusals']}"
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from agentdescent import ConfigError, EvolutionResult, StoredRun
+from agentdescent import Alternative, ConfigError, EvolutionResult, StoredRun
 
 
 @frozen
@@ -31,6 +31,13 @@ def choose_result(stored: StoredRun, run: Path, number: int | None = None) -> Ch
             f"there is no result {number}: the run in {run} {has or f'has results 1 to {total}'}"
         )
     return Chosen(stored.results[number - 1], number, _note(stored, number))
+
+
+def choose_alternative(result: EvolutionResult, run: Path, name: str) -> Alternative:
+    if name not in result.alternatives:
+        stored = ", ".join(result.alternatives) or "none"
+        raise ConfigError(f"there is no alternative {name!r}: the run in {run} has {stored}")
+    return result.alternatives[name]
 
 
 def _note(stored: StoredRun, number: int) -> str | None:

@@ -7,10 +7,16 @@ from difflib import unified_diff
 from agentdescent import EvolutionResult
 
 
-def diff(result: EvolutionResult, *, context: int = 3) -> list[str]:
+def diff(result: EvolutionResult, *, context: int = 3, alternative: str | None = None) -> list[str]:
     """The lines of a unified diff from the seed to the result, and none if they are the same.
 
-    The lines are the user's and the model's own text: escape them for where they are shown.
+    `alternative` names one of the result's `alternatives` to take its place. The lines are the
+    user's and the model's own text: escape them for where they are shown.
     """
-    before, after = result.seed_rendered.splitlines(), result.rendered.splitlines()
-    return list(unified_diff(before, after, "seed", "result", n=context, lineterm=""))
+    text = result.rendered if alternative is None else result.alternatives[alternative].rendered
+    before, after, name = (
+        result.seed_rendered.splitlines(),
+        text.splitlines(),
+        alternative or "result",
+    )
+    return list(unified_diff(before, after, "seed", name, n=context, lineterm=""))

@@ -10,7 +10,11 @@ _NOT_REFUSALS = {"committed", "admitted", "population-select", "promoted"}
 
 _NO_GAIN = (
     "The edits reached the gate and did not beat the current version. Try a stronger reflector, "
-    "a scorer that gives feedback, more held-out tasks or a larger budget."
+    "a scorer that gives feedback, more tasks or a larger budget."
+)
+_NO_EFFECT = (
+    "The edits did not help on other tasks than those they were written for. Try a stronger "
+    "reflector, a scorer that gives feedback, or more tasks."
 )
 _MALFORMED = (
     "The reflector's replies were not in the form that the strategy asks for. Try a stronger "
@@ -20,6 +24,8 @@ _REMEDIES = {
     **dict.fromkeys(
         ["below-threshold", "strict-gate", "minibatch-gate", "below-frontier"], _NO_GAIN
     ),
+    **dict.fromkeys(["edit-harmful", "edit-useless"], _NO_EFFECT),
+    "edit-unchecked": "The run ended before these edits were measured. Raise the budget.",
     "capability-regression": "The edits hurt a guarded suite. Add tasks like that suite's to the "
     "training data, or widen its tolerance.",
     "oracle-rejected": "The audit overruled the gate. Add held-out tasks.",
@@ -55,7 +61,8 @@ def advice(result: EvolutionResult) -> str | None:
     if result.rendered != result.seed_rendered or result.seed_reward is None:
         return None
     if result.seed_reward >= 1:
-        return "The seed already solves every held-out task. Add tasks that it gets wrong."
+        tasks = "task that it was scored on" if result.pooled else "held-out task"
+        return f"The seed already solves every {tasks}. Add tasks that it gets wrong."
     counts = refusals(result)
     if not counts:
         return (

@@ -12,14 +12,15 @@ def verdict(result: EvolutionResult) -> str:
     """
     if result.seed_reward is None or result.final_reward is None:
         return "No result: the seed has not been scored."
+    own = "held-out score"
+    if result.pooled:
+        own = f"score on {result.scored_on or 0:,} searched task{'s' * (result.scored_on != 1)}"
     if result.rendered == result.seed_rendered:
-        score, split = (
-            (result.test.seed, "test") if result.test else (result.seed_reward, "held-out")
-        )
-        return f"Unchanged: no edit was kept, and the seed's {split} score is {score:.3f}."
+        score, name = (result.test.seed, "test score") if result.test else (result.seed_reward, own)
+        return f"Unchanged: no edit was kept, and the seed's {name} is {score:.3f}."
     if result.test is None:
         return (
-            f"Untested: the held-out score went from {result.seed_reward:.3f} to "
+            f"Untested: the {own} went from {result.seed_reward:.3f} to "
             f"{result.final_reward:.3f}, which is optimistic because the search chose by it."
         )
     low, high = result.test.interval

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-from agentdescent import ConfigError, open_run
+from agentdescent import ConfigError, Task, open_run
 
 
 def write_report(
@@ -14,6 +15,7 @@ def write_report(
     *,
     title: str | None = None,
     result: int | None = None,
+    tasks: Iterable[Task] = (),
 ) -> Path:
     """Write a run's report as one HTML file under 5 MB, with no script and no use of the network.
 
@@ -23,6 +25,8 @@ def write_report(
         title: The page's heading. The default is the directory's name.
         result: Which finished result, from 1, of a run that was continued. The default is the
             last, or the best so far while the run is going.
+        tasks: The run's tasks, from which to quote those that were flagged. Without them, the
+            page gives their ids.
 
     Returns:
         The path of the file.
@@ -44,7 +48,7 @@ def write_report(
 
     from agentdescent_report._page.render import render  # only a report needs Jinja
 
-    page = render(run, Path(run_dir).resolve().name if title is None else title, result)
+    page = render(run, Path(run_dir).resolve().name if title is None else title, result, tasks)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(page.encode())

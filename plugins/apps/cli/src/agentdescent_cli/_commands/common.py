@@ -19,6 +19,11 @@ result_option = click.option(
     metavar="N",
     help="Which finished result, from 1, of a run that was continued. [default: the last]",
 )
+alternative_option = click.option(
+    "--alternative",
+    metavar="NAME",
+    help="Take what the run stored beside its result, such as `uncommitted` or `unfolded`.",
+)
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object on standard output."
 )

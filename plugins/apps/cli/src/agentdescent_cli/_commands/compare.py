@@ -68,6 +68,7 @@ def _entry(path: Path, run: StoredRun, scores: list[float], first: list[float]) 
     return {
         "run": near(path),
         "aggregator": chosen.result.policies["aggregator"]["name"],
+        "pooled": chosen.result.pooled,
         "test": fmean(scores),
         "difference": fmean(scores) - fmean(first),
         "interval": paired_interval(first, scores),

@@ -33,6 +33,7 @@ def plan(config: Path, as_json: bool) -> None:
     copies = _copies([*job.splits.train, *job.splits.held_out, *job.splits.test])
     data = {
         "splits": {name: len(getattr(planned, name)) for name in ("train", "held_out", "test")},
+        "pooled": planned.pooled,
         "removed": planned.removed,
         "duplicates": sum(len(tasks) - 1 for tasks in copies),
         "conflicts": [
@@ -74,6 +75,9 @@ def _smallest_gain(rows: int) -> float | None:
 
 def _rows(planned: Plan, data: dict[str, Any]) -> list[Row]:
     splits = "{train:,} train, {held_out:,} held out, {test:,} test".format(**data["splits"])
+    if planned.pooled:
+        searched = len(planned.train) + len(planned.held_out)
+        splits = f"{searched:,} pooled for the search, {len(planned.test):,} test"
     conflicts, gain = data["conflicts"], data["smallest_gain"]
     budgets = ", ".join(f"{name} = {value:,}" for name, value in data["budgets"].items())
     return [

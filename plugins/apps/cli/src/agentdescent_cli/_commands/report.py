@@ -8,6 +8,7 @@ import click
 
 from agentdescent import open_run
 from agentdescent_cli._commands.common import PATH, json_option, result_option, run_argument
+from agentdescent_cli._flagged import saved_tasks
 from agentdescent_cli._results import choose_result
 from agentdescent_cli._terminal.text import near, print_json, say
 from agentdescent_report import write_report
@@ -27,7 +28,8 @@ def report(
     """Write a run's report as one HTML file that needs no network."""
     chosen = choose_result(open_run(run), run, number)
     name = f"report-{number}.html" if number else "report.html"
-    path = write_report(run, output or run / name, title=title, result=number)
+    tasks = saved_tasks(run)
+    path = write_report(run, output or run / name, title=title, result=number, tasks=tasks)
     if chosen.note:
         say(f"note: {chosen.note}", "yellow", stderr=True)
     if as_json:

@@ -17,8 +17,9 @@ from agentdescent_cli._commands.common import (
 )
 from agentdescent_cli._config.job import opened, run_directory
 from agentdescent_cli._config.schema import Config, load_config
+from agentdescent_cli._flagged import save_flagged
 from agentdescent_cli._source import result_path, save_result, source_of
-from agentdescent_cli._terminal.outcome import as_data, print_outcome
+from agentdescent_cli._terminal.outcome import alternative_rows, as_data, flag_rows, print_outcome
 from agentdescent_cli._terminal.progress import watching
 from agentdescent_cli._terminal.text import Row, command, near, print_json, say
 
@@ -45,11 +46,14 @@ def run_config(config: Config, given_dir: Path | None, as_json: bool) -> None:
     source = source_of(config)
     finished_before = bool(ending and open_run(run_dir).results)
     artifact = save_result(result, source, run_dir, aside=finished_before)
-    data = as_data(result) | {"run_dir": str(run_dir), "artifact": str(artifact)}
+    data = as_data(result, run_dir) | {"run_dir": str(run_dir), "artifact": str(artifact)}
     rows: list[Row] = [("Best so far" if ending else "Result", near(artifact))]
     if finished_before:
         kept = near(result_path(source, run_dir))
         rows += [("Finished", f"{kept} is the earlier result, which `show` and `apply` take")]
+    else:
+        rows += alternative_rows(result, run_dir)
+    rows += flag_rows(result, run_dir)
     if ending:
         if not as_json and result.seed_reward is not None:
             print_outcome(result, rows, finished=False)
@@ -71,16 +75,19 @@ def _search(config: Config, run_dir: Path) -> tuple[EvolutionResult, BaseExcepti
         for warning in job.seed.warnings:
             say(f"warning: {warning}", "yellow", stderr=True)
         job.load_model()
-        options = job.search_options()
+        options, ending = job.search_options(), None
         try:
-            return evolve(
+            result = evolve(
                 job.splits.train,
                 job.actors.scorer,
                 **options,
                 run_dir=run_dir,
                 on_progress=on_progress,
-            ), None
-        except (BackendError, Interrupted) as ending:
-            if ending.result is None:
+            )
+        except (BackendError, Interrupted) as error:
+            if error.result is None:
                 raise
-            return ending.result, ending
+            result, ending = error.result, error
+    # Files with one stem give the same ids, and then only a training row can be the flagged one.
+    save_flagged(result, [*job.splits.held_out, *job.splits.train], run_dir)
+    return result, ending

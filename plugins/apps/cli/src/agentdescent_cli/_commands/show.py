@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 from attrs import asdict
 
 from agentdescent import ConfigError, EvolutionResult, StoredRun, open_run
 from agentdescent_cli._applying.target import present_source
-from agentdescent_cli._commands.common import json_option, result_option, run_argument
+from agentdescent_cli._commands.common import (
+    alternative_option,
+    json_option,
+    result_option,
+    run_argument,
+)
+from agentdescent_cli._flagged import flagged_rows
 from agentdescent_cli._project import find_config
-from agentdescent_cli._results import Chosen, choose_result
-from agentdescent_cli._terminal.outcome import as_data, print_outcome
+from agentdescent_cli._results import Chosen, choose_alternative, choose_result
+from agentdescent_cli._terminal.details import (
+    SHOWN,
+    print_decisions,
+    print_diff,
+    print_evidence,
+    print_flagged,
+)
+from agentdescent_cli._terminal.outcome import alternative_rows, as_data, print_outcome
 from agentdescent_cli._terminal.text import (
     Row,
     bill,
-    clip,
     command,
+    facts,
     heading,
     near,
     print_json,
@@ -29,10 +41,6 @@ from agentdescent_cli._terminal.text import (
 )
 from agentdescent_report import diff
 
-T = TypeVar("T")
-
-_SHOWN = 25
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _STATUSES = {
     "running": "in progress: this is the best so far",
     "stopped": "unfinished: this is the best so far, and `agentdescent run` goes on with it",
@@ -41,41 +49,85 @@ _STATUSES = {
 
 @click.command()
 @run_argument
-@click.option("--all", "everything", is_flag=True, help=f"Every row, not the last {_SHOWN}.")
+@click.option("--all", "everything", is_flag=True, help=f"Every row, not the last {SHOWN}.")
 @result_option
+@alternative_option
 @json_option
-def show(run: Path, everything: bool, number: int | None, as_json: bool) -> None:
+def show(
+    run: Path, everything: bool, number: int | None, alternative: str | None, as_json: bool
+) -> None:
     """Give a run's result, its diff from the seed, and each decision with its reason."""
     stored = open_run(run)
     chosen = choose_result(stored, run, number)
-    result = chosen.result
+    result, which = chosen.result, ["--result", number] if number else []
+    if alternative is not None:
+        data = _alternative_data(chosen, run, alternative)
+        if as_json:
+            print_json(data)
+            return
+        scoring = _scoring_hint(stored, run, *which, "--alternative", alternative)
+        _print_alternative(result, data, scoring, everything)
+        return
     if as_json:
         records = {
+            "diff": diff(result),
             "decisions": [asdict(decision) for decision in result.decisions],
             "explanation": [asdict(evidence) for evidence in result.explanation],
             "result": chosen.number,
-            "results": [_summary(*each) for each in enumerate(stored.results, 1)],
+            "results": [_summary(run, *each) for each in enumerate(stored.results, 1)],
             "note": chosen.note,
         }
-        print_json({"status": stored.status, **as_data(result), "diff": diff(result), **records})
+        print_json({"status": stored.status, **as_data(result, run), **records})
         return
     status = chosen.note or _STATUSES.get(stored.status, stored.status)
-    print_outcome(result, [("Status", status), *_hints(stored, chosen, run)])
+    others = alternative_rows(result, run, *which)
+    print_outcome(result, [("Status", status), *others, *_hints(stored, chosen, run)])
     _print_results(stored, chosen)
-    if lines := diff(result):
-        heading("Diff from the seed")
-        for line in lines:
-            say(line, _COLOURS.get(line[:1], ""))
-    _print_evidence(result, everything)
-    if decisions := _last(result.decisions, "Decisions", everything):
-        rows = ((f"{d.calls:,}", d.category, clip(d.reason, 300)) for d in decisions)
-        table(["Calls", "Outcome", "Reason"], rows)
+    print_diff(diff(result))
+    print_evidence(result, everything, of_folded="unfolded" in result.alternatives)
+    print_flagged(flagged_rows(result, run), everything)
+    print_decisions(result, everything)
 
 
-def _summary(number: int, result: EvolutionResult) -> dict[str, Any]:
-    data = as_data(result)
-    keys = ("verdict", "test", "final_reward", "calls", "cost", "estimated", "stop_reason")
-    return {"result": number} | {key: data[key] for key in keys}
+def _alternative_data(chosen: Chosen, run: Path, name: str) -> dict[str, Any]:
+    other = choose_alternative(chosen.result, run, name)
+    return {
+        "alternative": name,
+        "reason": other.reason,
+        "rendered": other.rendered,
+        "diff": diff(chosen.result, alternative=name),
+        "result": chosen.number,
+        "note": chosen.note,
+    }
+
+
+def _print_alternative(
+    result: EvolutionResult, data: dict[str, Any], hints: list[Row], everything: bool
+) -> None:
+    rows = [("Alternative", f"{data['alternative']}, which is not the result and was not tested")]
+    rows += [("Reason", data["reason"])]
+    rows += [("Note", data["note"])] if data["note"] else []
+    facts([*rows, *hints])
+    print_diff(data["diff"])
+    if data["alternative"] == "unfolded":
+        print_evidence(result, everything)
+    heading("In full")
+    say(data["rendered"].replace("\r\n", "\n"))
+
+
+def _scoring_hint(stored: StoredRun, run: Path, *options: object) -> list[Row]:
+    if "config" not in stored.metadata:
+        return []
+    try:
+        return [("Score it", command("eval", find_config(stored, run), "--run-dir", run, *options))]
+    except ConfigError:  # Any config with the run's strategy will do, so the user must name it.
+        return [("Score it", command("eval", "CONFIG", "--run-dir", run, *options))]
+
+
+def _summary(run: Path, number: int, result: EvolutionResult) -> dict[str, Any]:
+    data = as_data(result, run)
+    keys = ("verdict", "test", "final_reward", "pooled", "scored_on", "calls", "cost", "estimated")
+    return {"result": number} | {key: data[key] for key in (*keys, "stop_reason")}
 
 
 def _print_results(stored: StoredRun, chosen: Chosen) -> None:
@@ -93,7 +145,17 @@ def _print_results(stored: StoredRun, chosen: Chosen) -> None:
         )
         for number, result in enumerate(stored.results, 1)
     )
-    table(["Result", "Test", "Held-out", "Spent by then", "Stopped"], rows)
+    pooled = any(result.pooled for result in stored.results)
+    table(
+        [
+            "Result",
+            "Test",
+            "Search (optimistic)" if pooled else "Held-out",
+            "Spent by then",
+            "Stopped",
+        ],
+        rows,
+    )
 
 
 def _hints(stored: StoredRun, chosen: Chosen, run: Path) -> list[Row]:
@@ -113,22 +175,3 @@ def _hints(stored: StoredRun, chosen: Chosen, run: Path) -> list[Row]:
         which = [] if by_default else ["--result", chosen.number]
         rows += [("Apply", command("apply", run, *which))]
     return rows
-
-
-def _print_evidence(result: EvolutionResult, everything: bool) -> None:
-    kept = sorted((e for e in result.explanation if e.kept), key=lambda e: len(e.fixed))
-    if shown := _last(kept, "Edits kept", everything):
-        rows = (
-            (len(e.fixed), len(e.broke), e.reason.partition(":")[0], clip(e.value or "(deleted)"))
-            for e in shown
-        )
-        table(["Fixed", "Broke", "Evidence", "Edit"], rows)
-
-
-def _last(rows: Sequence[T], title: str, everything: bool) -> Sequence[T]:
-    """The rows to print, under a heading that says what is left out."""
-    shown = rows if everything else rows[-_SHOWN:]
-    if rows:
-        part = f" ({len(shown)} of {len(rows):,}; --all shows the rest)"
-        heading(title + part * (len(shown) < len(rows)))
-    return shown

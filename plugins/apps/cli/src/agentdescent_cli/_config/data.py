@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from agentdescent import ConfigError, Task
+from agentdescent import ConfigError, DefaultSplit, Task
 from agentdescent_cli._config.schema import Config, no_such_path
 from agentdescent_data import read_tasks, split_tasks
 
@@ -15,6 +15,8 @@ FEWEST_ROWS = 6
 
 @frozen
 class Splits:
+    """`held_out` is a `DefaultSplit` if the config asks for none, so an optimizer may pool it."""
+
     train: list[Task]
     held_out: list[Task]
     test: list[Task]
@@ -38,6 +40,8 @@ def read_splits(config: Config) -> Splits:
             raise ConfigError(
                 f"{config.data['path']} has too few different rows to set {name} aside"
             )
+    if "held_out" not in config.data and "held_out_frac" not in config.run:
+        taken["held_out"] = DefaultSplit(taken["held_out"])
     return Splits(rest, **taken)
 
 

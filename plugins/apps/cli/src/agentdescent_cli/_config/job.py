@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from attrs import asdict, evolve, frozen
 
-from agentdescent import ConfigError, Policies
+from agentdescent import ConfigError, DefaultSplit, Policies, plan
 from agentdescent.abilities import SupportsLoad, SupportsSeed, supports
 from agentdescent_cli._config.actors import Actors, build_actors
 from agentdescent_cli._config.data import Splits, read_splits
@@ -58,6 +58,13 @@ class Job:
         if options["strategy"] is None:
             options["strategy"] = self.policies.default_strategy()
         return options
+
+    def pools(self) -> bool:
+        """Whether a run would learn from the held-out rows too."""
+        if isinstance(self.splits.held_out, DefaultSplit):
+            with suppress(ConfigError):  # A config that only serves `eval` searches nothing.
+                return plan(self.splits.train, self.actors.scorer, **self.search_options()).pooled
+        return False
 
     def _metadata(self) -> dict[str, Any]:
         """What `apply` needs in order to find the source again, and to see if it has changed."""

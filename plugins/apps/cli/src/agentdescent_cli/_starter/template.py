@@ -20,7 +20,8 @@ _TEMPLATE = """\
 [data]
 {data}
 test = {test} # rows that the search never sees; or a share, or another file
-held_out = {held_out} # rows that decide which edits are kept
+# The search learns from all the other rows. To keep some for judging its result only:
+# held_out = {held_out}
 
 [artifact]
 {artifact}

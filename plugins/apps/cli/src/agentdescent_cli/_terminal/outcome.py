@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from attrs import asdict
 
 from agentdescent import EvolutionResult, Usage
+from agentdescent_cli._flagged import flagged_rows
 from agentdescent_cli._terminal.text import (
     ESTIMATED,
     Row,
     bill,
+    clip,
+    command,
+    count,
     facts,
     gain,
     paragraph,
@@ -21,13 +26,17 @@ from agentdescent_cli._terminal.text import (
 )
 from agentdescent_report import advice, refusals, verdict
 
+_FLAGS_SHOWN = 3
 
-def as_data(result: EvolutionResult) -> dict[str, Any]:
+
+def as_data(result: EvolutionResult, run_dir: Path) -> dict[str, Any]:
     return {
         "verdict": verdict(result),
         "rendered": result.rendered,
         "seed_reward": result.seed_reward,
         "final_reward": result.final_reward,
+        "pooled": result.pooled,
+        "scored_on": result.scored_on,
         "test": result.test and asdict(result.test) | {"gain": result.test.gain},
         "calls": result.calls,
         "cost": result.total.cost,
@@ -37,6 +46,11 @@ def as_data(result: EvolutionResult) -> dict[str, Any]:
         "outcomes": result.outcomes(),
         "refusals": refusals(result),
         "advice": advice(result),
+        "flagged": flagged_rows(result, run_dir),
+        "alternatives": {
+            name: {"reason": other.reason, "rendered": other.rendered}
+            for name, other in result.alternatives.items()
+        },
         "stop_reason": result.stop_reason,
         "error": result.error,
         "warnings": result.warnings,
@@ -56,6 +70,27 @@ def estimate_rows(total: Usage) -> list[Row]:
     return [("Note", ESTIMATED)] if total.estimated else []
 
 
+def alternative_rows(result: EvolutionResult, run_dir: Path, *options: object) -> list[Row]:
+    """Each alternative, and the command that shows it. `options` pick this result of the run."""
+    rows = []
+    for name, other in result.alternatives.items():
+        rows += [("Alternative", f"{name} ({clip(other.reason, 300)})")]
+        rows += [("", command("show", run_dir, *options, "--alternative", name))]
+    return rows
+
+
+def flag_rows(result: EvolutionResult, run_dir: Path) -> list[Row]:
+    """How many rows were flagged, and the first few."""
+    if not (flagged := flagged_rows(result, run_dir)):
+        return []
+    rest = "; `show` lists them" * (len(flagged) > _FLAGS_SHOWN)
+    rows = [("Flagged", f"{count(len(flagged), 'row')} whose label the reflector doubts{rest}")]
+    for row in flagged[:_FLAGS_SHOWN]:
+        quoted = f"{row['id']}, {clip(row['input'], 60)!r}, labelled {clip(row['label'], 40)}"
+        rows += [("", f"{row['id'] if row['input'] is None else quoted}: {clip(row['reason'])}")]
+    return rows
+
+
 def print_outcome(result: EvolutionResult, more: list[Row], finished: bool = True) -> None:
     paragraph(verdict(result), "bold")
     if finished and (tip := advice(result)):
@@ -71,7 +106,11 @@ def _rows(result: EvolutionResult) -> list[Row]:
         rows += [("Gain", gain(test.gain, test.interval))]
     if result.seed_reward is not None:
         scores = f"{score(result.seed_reward)} -> {score(result.final_reward)}"
-        rows += [("Held-out", f"{scores} (optimistic: the search chose by it)")]
+        if result.pooled:
+            where = f"on {count(result.scored_on or 0, 'row')} that it learnt from"
+            rows += [("Search", f"{scores} {where} (optimistic)")]
+        else:
+            rows += [("Held-out", f"{scores} (optimistic: the search chose by it)")]
     if refused := refusals(result):
         rows += [("Refused", tally(refused))]
     rows += [("Spent", f"{bill(result.total)}, in {timedelta(seconds=round(result.seconds))}")]

@@ -72,8 +72,8 @@ class Watcher:
         if now.held_out_reward is not None:
             refused = dict(now.outcomes)
             commits = sum(refused.pop(kind, 0) for kind in COMMITS)
-            scores = f"{score(now.held_out_reward)} (seed {score(now.seed_reward)})"
-            rows += [("Held-out", f"{scores}, {count(commits, 'commit')}")]
+            scores = f"{score(now.held_out_reward)} (seed {score(now.seed_reward)}; optimistic)"
+            rows += [("Score", f"{scores}, {count(commits, 'commit')}")]
             rows += [("Refused", tally(refused) or "none")]
         if now.retrying:
             rows += [("Waiting", clip(now.retrying, 300))]

@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from attrs import define, frozen
+from attrs import define, evolve, frozen
 
 from agentdescent import EditEvidence, EvolutionResult
 
 CONTEXT = 3
 LINE_CHARS = 4000
 
-_BULLETS = re.compile(r"^(?:[-*+] +)+")
+_BULLETS = re.compile(r"^(?:(?:[-*+]|\d+[.)]) +)+")
 _WORD = re.compile(r"\w+|\s+|.")
 _MOST_COMPARED_LINES = 200
 
@@ -46,7 +46,19 @@ class Line:
     spans: list[Span] | None = None
 
 
-def diff_lines(result: EvolutionResult) -> list[Line]:
+def result_lines(result: EvolutionResult) -> list[Line]:
+    """The result's diff. After a fold, the evidence is for the unfolded text and not for this."""
+    folded = "unfolded" in result.alternatives
+    return _diff_lines(evolve(result, explanation=[]) if folded else result)
+
+
+def alternative_lines(result: EvolutionResult, name: str) -> list[Line]:
+    other, evidence = result.alternatives[name], result.explanation if name == "unfolded" else []
+    text = evolve(result, state=other.state, rendered=other.rendered)
+    return _diff_lines(evolve(text, explanation=evidence, ledger_log=[], memorized={}))
+
+
+def _diff_lines(result: EvolutionResult) -> list[Line]:
     """The diff, with each origin on the last of the neighbouring lines that share it."""
     before, after = result.seed_rendered.splitlines(), result.rendered.splitlines()
     origins = _origins(result)
@@ -97,7 +109,7 @@ def _by_line(state: Mapping[str, str], origins: dict[str, Origin]) -> dict[str, 
 
 
 def _bare(line: str) -> str:
-    """A line without the indent or the bullet that a strategy may put before a value."""
+    """A line without the indent, bullet or number that a strategy may put before a value."""
     return _BULLETS.sub("", line.strip())
 
 

@@ -37,7 +37,7 @@ class Chart:
 
 
 def score_changes(result: EvolutionResult) -> list[Point]:
-    """The seed's held-out score, then each change in it with the calls made by then."""
+    """The seed's score in the search, then each change in it with the calls made by then."""
     if result.seed_reward is None or result.final_reward is None:
         return []
     rounds = [(row.calls, row.held_out_reward) for row in result.history]

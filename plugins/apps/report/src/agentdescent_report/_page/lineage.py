@@ -11,7 +11,7 @@ from agentdescent import EvolutionResult
 class Step:
     """One commit. Each of `edits` is `added`, `changed` or `removed`, with the text concerned.
 
-    `score` is on the held-out tasks, and is known for the version with which a round ended.
+    `score` is the search's own, and is known for the version with which a round ended.
     """
 
     version: int

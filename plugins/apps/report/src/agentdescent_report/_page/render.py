@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from agentdescent import EvolutionResult, StoredRun
-from agentdescent_report._page.changes import LINE_CHARS, diff_lines, other_evidence
+from agentdescent import EvolutionResult, StoredRun, Task
+from agentdescent_report._page.changes import (
+    LINE_CHARS,
+    alternative_lines,
+    other_evidence,
+    result_lines,
+)
 from agentdescent_report._page.chart import chart, score_changes, thinned
 from agentdescent_report._page.lineage import lineage
 from agentdescent_report._page.room import Room
@@ -18,11 +25,12 @@ from agentdescent_report._text import money, printable
 from agentdescent_report._verdict import verdict
 
 
-def render(run: StoredRun, title: str, number: int | None) -> str:
+def render(run: StoredRun, title: str, number: int | None, tasks: Iterable[Task]) -> str:
     """`number` is that of a finished result, or `None` for the best so far."""
     result, room = run.results[number - 1] if number else run.result, Room()
     headline, _, sentence = verdict(result).partition(": ")
-    lines, changes = diff_lines(result), score_changes(result)
+    lines, changes = result_lines(result), score_changes(result)
+    unfolded = alternative_lines(result, "unfolded") if "unfolded" in result.alternatives else []
     points = thinned(changes)
     room.note(len(points), len(changes), "points of the chart, evenly spread")
     view = {
@@ -38,7 +46,12 @@ def render(run: StoredRun, title: str, number: int | None) -> str:
         "chart": points and chart(result, points),
         "lines": lines,
         "line_chars": LINE_CHARS,
-        "other_evidence": other_evidence(result, lines),
+        "unfolded": unfolded,
+        "other_evidence": other_evidence(result, lines + unfolded),
+        "alternatives": [name for name in result.alternatives if name != "unfolded"],
+        "alternative_lines": partial(alternative_lines, result),
+        "flagged_tasks": {task.id: task for task in tasks if task.id in result.flagged},
+        "own_score": "Search" if result.pooled else "Held-out",
         "refusals": refusals(result),
         "reasons": reasons(result),
         "lineage": lineage(result),
