@@ -130,6 +130,7 @@ def test_an_unchanged_run_points_to_an_alternative_that_can_be_scored(script):
     config = script(hesitate)
     said = cli("run", config, "--run-dir", "elsewhere").out
     assert said.startswith("Unchanged") and "show elsewhere --alternative uncommitted" in said
+    assert "The best candidate was not committed" in said
     assert "The result is the seed, but" in page("elsewhere") and MARKUP not in page("elsewhere")
     assert "Mind topic-1." in page("elsewhere")
     shown = cli("show", "elsewhere", "--alternative", "uncommitted", "--json").json

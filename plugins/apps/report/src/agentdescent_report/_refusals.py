@@ -64,6 +64,8 @@ def advice(result: EvolutionResult) -> str | None:
         tasks = "task that it was scored on" if result.pooled else "held-out task"
         return f"The seed already solves every {tasks}. Add tasks that it gets wrong."
     counts = refusals(result)
+    if not counts and "uncommitted" in result.alternatives:
+        return "The best candidate was not committed. Score it, or try more tasks or more calls."
     if not counts:
         return (
             "No edit was refused. Check that the seed fails some training tasks, and that the "
