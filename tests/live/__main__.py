@@ -13,12 +13,14 @@ from support.data import DATA, ROOT
 
 TRIALS = dict.fromkeys(["pipeline", "credit", "credit-pooled"], "clinc6.toml")
 TRIALS["gepa"] = "clinc6-gepa.toml"
+USUAL = ("pipeline", "credit", "gepa")
 LEAST_SCORES = {"pipeline": 0.70}
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m live", description=__doc__)
-    parser.add_argument("aggregators", nargs="*", help=f"any of {', '.join(TRIALS)} (default: all)")
+    choices = f"any of {', '.join(TRIALS)} (default: {', '.join(USUAL)})"
+    parser.add_argument("aggregators", nargs="*", help=choices)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0], metavar="SEED")
     parser.add_argument("--threads", type=int, help="for each model (default: Ollama's choice)")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the runs, and resume them")
@@ -32,7 +34,7 @@ def main():
     with serving() as ollama, tempfile.TemporaryDirectory() as scratch:
         folder = given.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        for aggregator in given.aggregators or TRIALS:
+        for aggregator in given.aggregators or USUAL:
             for seed in given.seeds:
                 config = folder / f"{aggregator}-{seed}.toml"
                 config.write_text(config_text(aggregator, seed, ollama.url), encoding="utf-8")
