@@ -26,7 +26,7 @@ class Proposal:
     `artifact` is the fingerprint of what it was asked to improve, and `tasks` are those that it was
     shown; a plain `ask` has neither. `edits` holds the ops of each diff that was made of the reply,
     and `written_for` holds the tasks of each: one task's own text of a `propose_batch` reply is for
-    that task, and any other edit is for all that were shown.
+    that task, and any other edit is for all that were shown and not flagged.
     """
 
     artifact: str | None

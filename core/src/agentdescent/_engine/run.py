@@ -24,6 +24,7 @@ from agentdescent._engine.pool import Pool
 from agentdescent._engine.proposer import Proposer
 from agentdescent._engine.runtime import Runtime
 from agentdescent._engine.setup import Setup
+from agentdescent._engine.stored_edits import parse_replies
 from agentdescent._pipeline.gate import decide, measure
 from agentdescent._store.evidence import evidence_of, task_of
 from agentdescent._store.history import History
@@ -129,6 +130,7 @@ class EngineRun(Run):
             if record.split != "test"
         }
         answers = journal.inherited | self._broker.known
+        parse_replies(self.seed, journal, answers.values())
         return evidence_of(journal, answers.values(), tasks, self._runtime.requests.edits)
 
     def propose(
