@@ -9,12 +9,14 @@ import pytest
 from compatibility import surface
 
 RELEASES = sorted(Path(__file__).parent.glob("releases/*"))
+# Unset, the share is still 0.4. `None` tells that from a share that the user chose.
+INTENDED = {" keywords held_out_frac was 0.4, and is None"}
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_no_name_parameter_key_or_flag_is_lost(release):
     released = json.loads((release / "surface.json").read_text(encoding="utf-8"))
-    assert not list(surface.losses(released, surface.describe()))
+    assert set(surface.losses(released, surface.describe())) <= INTENDED
 
 
 @pytest.mark.parametrize(

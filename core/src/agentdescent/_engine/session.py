@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from agentdescent._contracts.results import EvolutionResult, RoundInfo
 from agentdescent._engine.assessment import with_test
 from agentdescent._engine.identity import RunIdentity, has_more_budget, lifts
 from agentdescent._engine.outcome import result_of
+from agentdescent._engine.recovery import recover
 from agentdescent._engine.runtime import Runtime, executor_of, metered_by, open_runtime
 from agentdescent._engine.search import Search
 from agentdescent._engine.setup import Setup
+from agentdescent._engine.stored_edits import parse_replies
 from agentdescent._engine.tasks import TaskIndex
 from agentdescent._store import format1
 from agentdescent._store.database import Database, writing
@@ -51,7 +54,8 @@ def run_to_the_end(setup: Setup) -> EvolutionResult:
                 searched = None
         with executor_of(setup.solver) as executor:
             if database.format == 1:
-                format1.migrate(database, identity.renamed_tasks(), identity.record)
+                recovery = partial(recover, setup, tasks)
+                format1.migrate(database, identity.renamed_tasks(), identity.record, recovery)
             database.begin_writing()
             session = _Session(setup, database, executor, tasks)
             session.begin(identity.record, stored, searched)
@@ -130,6 +134,8 @@ class _Session:
             result = self._search(runtime)
             if runtime.broker.replaying:  # it was interrupted before anything new was done
                 runtime.raise_if_failed(best_so_far(self._database, "interrupted"))
+            if self._settings.run_dir is not None:  # a reader has no strategy to parse them with
+                parse_replies(self._setup.seed, runtime.journal, runtime.journal.answers.values())
             self._save_if_failed(runtime, result, "search")
             save_unfinished(self._database, result, "test")
             runtime.broker.log.close()

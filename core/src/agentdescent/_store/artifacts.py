@@ -15,13 +15,22 @@ _SHORT_LIST = 64
 class ArtifactTable:
     def __init__(self, write: Callable[[Any], None]) -> None:
         self.records: dict[str, ArtifactRecord] = {}
+        self.recovered: dict[str, ArtifactRecord] = {}
         self._numbers: dict[tuple[str, str], str] = {}
         self._texts: list[TextRecord] = []
         self._write = write
 
     def store(self, artifact: Artifact) -> None:
-        if artifact.fingerprint in self.records:
-            return
+        if artifact.fingerprint not in self.records:
+            parent = artifact.parent if artifact.parent in self.records else None
+            self._add("artifact", self._record(artifact, parent))
+
+    def store_recovered(self, artifact: Artifact) -> None:
+        """Store one whose state was found by its fingerprint, and whose parent is not known."""
+        if artifact.fingerprint not in self.recovered:
+            self._add("recovered-artifact", self._record(artifact, None))
+
+    def _record(self, artifact: Artifact, parent: str | None) -> ArtifactRecord:
         items = artifact.state.items()
         try:
             numbers = [*map(self._numbers.__getitem__, items)]
@@ -30,22 +39,21 @@ class ArtifactTable:
                 if item not in self._numbers:
                     self._add("text", TextRecord(*item))
             numbers = [*map(self._numbers.__getitem__, items)]
-        parent = artifact.parent if artifact.parent in self.records else None
-        self._add("artifact", ArtifactRecord(artifact.fingerprint, parent, _ranges(numbers)))
+        return ArtifactRecord(artifact.fingerprint, parent, _ranges(numbers))
 
     def state(self, fingerprint: str) -> dict[str, str]:
         return dict(self._texts[number] for number in _numbers(self.records[fingerprint].texts))
 
-    def load(self, record: TextRecord | ArtifactRecord) -> None:
+    def load(self, kind: str, record: TextRecord | ArtifactRecord) -> None:
         if isinstance(record, TextRecord):
             self._numbers[record] = str(len(self._texts))
             self._texts.append(record)
         else:
-            self.records[record.fingerprint] = record
+            (self.records if kind == "artifact" else self.recovered)[record.fingerprint] = record
 
     def _add(self, kind: str, record: TextRecord | ArtifactRecord) -> None:
         self._write((kind, record))
-        self.load(record)
+        self.load(kind, record)
 
 
 def _ranges(numbers: list[str]) -> str:

@@ -1,15 +1,16 @@
 """Reads a run of format 1 as if it were of the present format, and migrates it.
 
 Format 1 stored each answer under a digest, with no record of its task, its artifact or what a
-proposer was shown. A migrated run fills those in as it replays.
+proposer was shown. Migration recovers most of those, and a replay fills in the rest.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from agentdescent._store.database import Database
+from agentdescent._store.journal import Journal
 from agentdescent._store.records import UNSCORED, ReplyRecord, RolloutRecord
 
 SCORER = "format-1"
@@ -56,17 +57,25 @@ def is_default(path: str, value: Any) -> bool:
     return path in _DEFAULTS and bool(_DEFAULTS[path] == value)
 
 
-def migrate(database: Database, renamed: Mapping[str, str], run: dict[str, Any]) -> None:
+def migrate(
+    database: Database,
+    renamed: Mapping[str, str],
+    run: dict[str, Any],
+    recover: Callable[[Database, Journal, list[Any]], None],
+) -> None:
     """Rewrite the file in one transaction, after copying it.
 
-    `renamed` maps the digests that format 1 gave to tasks to their present ones.
+    `renamed` maps the digests that format 1 gave to tasks to their present ones. `recover` adds
+    to the journal that some entries made.
     """
     database.back_up(1)
     entries, results = list(journal_entries(database, renamed)), finished_results(database)
+    recover(database, journal := Journal(database, entries), entries)
     with database.transaction():
         database.upgrade_schema()
         database.clear("journal")
         database.append("journal", entries)
+        journal.flush()
         for result in results:
             database.append("results", [result])
         if results:

@@ -52,6 +52,7 @@ class Journal:
         self.unfinished: dict[str, RolloutRecord] = {}
         self.parts: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self.requests: dict[str, RequestRecord] = {}
+        self._recovered_requests: dict[str, RequestRecord] = {}
         self.edits: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
         self.parsed: dict[str, ParsedRecord] = {}
 
@@ -88,6 +89,13 @@ class Journal:
         """As `rewind`, for answers and tasks that are in no step."""
         self.rewind(sys.maxsize, keys, tasks)
 
+    def adopt_recovered(self) -> None:
+        """Take in what was recovered from format 1. It waits, since a replay would tell more."""
+        for fingerprint, artifact in self.artifacts.recovered.items():
+            self.artifacts.records.setdefault(fingerprint, artifact)
+        for key, request in self._recovered_requests.items():
+            self.requests.setdefault(key, request)
+
     def flush(self) -> None:
         with self._lock:
             if count := len(self._unwritten):
@@ -117,8 +125,10 @@ class Journal:
             self.answers[key := record.key] = record
             self.unfinished.pop(key, None)
             self.parts.pop(key, None)
-        elif kind in ("text", "artifact"):
-            self.artifacts.load(record)
+        elif kind in ("text", "artifact", "recovered-artifact"):
+            self.artifacts.load(kind, record)
+        elif kind == "recovered-request":
+            self._recovered_requests[record.key] = record
         elif kind == "request":
             self.requests[record.key], self.slots[record.slot] = record, record.key
         elif kind == "edit":
@@ -148,7 +158,8 @@ class Journal:
         self.restarts += 1
         self.base_records, self.base_state = records, state
         self.slots = {}
-        # Format 1 kept no artifacts, so its rollouts are only a cache until a replay names them.
+        self.adopt_recovered()
+        # A rollout of format 1 whose artifact is still unknown is only a cache.
         self.inherited = {
             key: answer
             for key, answer in self.answers.items()

@@ -46,5 +46,6 @@ def read_evidence(run_dir: str | os.PathLike[str]) -> Evidence:
                 "answers; open_run() reads its result, and continuing it fills them in"
             )
         journal = Journal(database)
+    journal.adopt_recovered()
     tasks = {digest: task_of(record) for digest, record in journal.tasks.items()}
     return evidence_of(journal, journal.answers.values(), tasks, journal.edits)

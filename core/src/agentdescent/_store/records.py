@@ -141,4 +141,6 @@ KINDS: dict[str, Any] = {
     "edit": EditRecord,
     "parsed": ParsedRecord,
     "part": PartRecord,
+    "recovered-artifact": ArtifactRecord,
+    "recovered-request": RequestRecord,
 }
