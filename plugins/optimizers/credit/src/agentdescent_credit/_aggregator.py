@@ -1,10 +1,7 @@
-"""The aggregator: its workers run experiments, and the supported edits go to the gate seldom."""
+"""The aggregator, which hands the run to the search that suits its tasks."""
 
 from __future__ import annotations
 
-from collections import deque
-from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from agentdescent import (
@@ -13,36 +10,26 @@ from agentdescent import (
     EvidenceCard,
     Ledger,
     MergeReport,
-    Pending,
     Run,
-    SearchEnded,
-    Unmeasured,
     Verifier,
     install_policy,
     resolve,
 )
-from agentdescent.abilities import HasExtraRollouts, declared
-from agentdescent_credit._agenda import Agenda, Experiment
-from agentdescent_credit._edits import Edits, EditSet
-from agentdescent_credit._explanation import explanation
-from agentdescent_credit._lab import Lab
-from agentdescent_credit._trials import Trials
-
-_FIRST_GATE = 2
-"""The search runs this many times the held-out set before its first gate."""
-_GATE_SPACING = 4
-_GATES_LEFT, _TASKS_LEFT = 20, 0.3
-"""A gate in mid-run needs budget for this many more, and this share of the tasks still unmet."""
+from agentdescent_credit._gated.optimizer import GatedOptimizer
+from agentdescent_credit._pooled.optimizer import PooledOptimizer
 
 
 class CreditAggregator:
-    """Keeps evidence for each edit on the training tasks, and drops those that do harm.
+    """Keeps evidence for each edit, and returns the set of them that is expected to score best.
+
+    It pools all tasks but the test's, unless the caller gives a split or names a gate.
 
     Args:
         acceptance: The gate that every commit passes, against the head, on all held-out tasks.
     """
 
     seats = frozenset({"acceptance"})
+    pools_tasks = True
 
     def __init__(
         self,
@@ -56,171 +43,27 @@ class CreditAggregator:
     ) -> None:
         gate = resolve("acceptance", "default" if acceptance is None else acceptance)
         self._gate, self._ledger = install_policy(gate, verifier, config), ledger
-        self._inbox: deque[EvidenceCard] = deque()
-        self._reports: list[MergeReport] = []
-        self._committed: EditSet = 0
-        self._judged: set[EditSet] = {0}
-        self._refused: EditSet = 0
-        self._undecided: EditSet = 0
-        self._busy = self._ended = 0
-        self._idle_at: tuple[int, int, EditSet] | None = None
 
     @property
     def workers(self) -> int:
-        # With no barrier, a few spare ones keep a call ready for each slot that comes free.
-        return self._run.slots + self._run.asynchronous * (self._run.slots // 8)
+        return self._optimizer.workers
 
     def attach(self, run: Run) -> None:
-        self._run, self._edits = run, Edits(run.head())
-        self._lab = Lab(run, self._edits)
-        self._trials = Trials(self._lab)
-        self._agenda = Agenda(self._lab, self._trials)
-        self._gate_size = len(run.held_out) + declared(self._gate, HasExtraRollouts, 0)
-        self._next_gate = _FIRST_GATE * self._gate_size
-        self._reserve(True)
-        if run.asynchronous:
-            scoring = run.scores(run.seed)
-            for _ in range(run.slots):
-                run.spawn(self._work_during(scoring))
+        self._seed_id = run.seed.id
+        self._optimizer = PooledOptimizer(run) if run.pooled else GatedOptimizer(run, self._gate)
 
     async def work(self, worker: int) -> None:
-        if experiment := self._last_gate() or self._checkpoint() or self._next_experiment():
-            await self._conduct(experiment)
-        elif not self._busy and not self._inbox:
-            self._run.stop("converged")
+        await self._optimizer.work()
 
     def ingest(self, card: EvidenceCard) -> None:
-        """Take an edit from outside into the working set, with no trial."""
-        self._inbox.append(card)
+        """Take an edit from outside."""
+        self._optimizer.ingest(card)
 
     def step(self) -> list[MergeReport]:
-        while self._inbox:
-            self._trials.admit(self._inbox.popleft().diff)
-        reports, self._reports = self._reports, []
-        for diff, word, why in self._lab.drops:
-            reason = f"{why}: {_summary(diff.ops)}"
-            reports.append(
-                MergeReport(diff.target, considered=1, reason=reason, category=f"edit-{word}")
-            )
-        self._lab.drops.clear()
-        return reports
+        return self._optimizer.step()
 
     def finalize(self) -> None:
-        run, edits = self._run, self._edits
         try:
-            supported = self._supported()
-            for candidate in (self._undecided, supported, edits.valid(supported & edits.proven)):
-                if self._committed != supported:
-                    run.spawn(self._submit(candidate)).result()
+            self._optimizer.finalize()
         finally:
-            for report in self.step():
-                run.report(report)
-            self._explain()
-            self._ledger.promote_to_stable(run.seed.id)
-
-    def _next_experiment(self) -> Experiment | None:
-        """If nothing has changed since the agenda last had no work, it is not searched again."""
-        if (now := (self._lab.rollouts, self._ended, self._edits.live)) == self._idle_at:
-            return None
-        experiment = self._agenda.next()
-        self._idle_at = None if experiment else now
-        return experiment
-
-    async def _work_during(self, scoring: Pending[Any]) -> None:
-        """Fill the slots that the seed's last held-out tasks leave empty."""
-        with suppress(SearchEnded, Unmeasured):
-            while not scoring.done():
-                # No advice is bought until the solver has been seen to work.
-                works = any(not case.rollout.problem for case in self._lab.cases.values())
-                if not (experiment := self._agenda.next() if works else self._agenda.meet()):
-                    return
-                await self._conduct(experiment)
-
-    async def _conduct(self, experiment: Experiment) -> None:
-        self._busy += 1
-        try:
-            await experiment()
-        finally:
-            self._busy -= 1
-            self._ended += 1
-
-    def _reserve(self, held: bool) -> None:
-        self._reserved = held
-        self._run.reserve(self._gate_size * held)
-
-    def _last_gate(self) -> Experiment | None:
-        """With no barrier, the last gate starts while the last experiments end."""
-        run, left = self._run, self._lab.rollouts_left
-        if not self._reserved and left > 2 * (self._gate_size + run.slots):  # a larger budget
-            self._reserve(True)
-        if not (run.asynchronous and self._reserved and left < run.slots):
-            return None
-        if (supported := self._supported()) in self._judged:
-            return None  # a trial under way may yet need the reserve
-        self._reserve(False)
-        return partial(self._submit_last, supported)
-
-    async def _submit_last(self, edits: EditSet) -> None:
-        try:
-            await self._submit(edits)
-        except Unmeasured:  # most of this gate is paid for, and no budget is left for another
-            self._undecided = edits
-        finally:
-            if edits not in self._judged:
-                self._run.reserve(self._gate_size)
-
-    def _checkpoint(self) -> Experiment | None:
-        """A gate, if one is due, so that a run that is stopped has something to show.
-
-        The last gate compares the result with this checkpoint. If little gain were left to make,
-        noise could refuse the result, so checkpoints are taken only early in a run.
-        """
-        spent = self._lab.rollouts
-        if spent < self._next_gate:
-            return None
-        self._next_gate = _GATE_SPACING * spent
-        left, unmet = self._lab.rollouts_left, 1 - len(self._lab.cases) / len(self._run.train)
-        if left < max(2 * spent, _GATES_LEFT * self._gate_size) or unmet < _TASKS_LEFT:
-            return None
-        return partial(self._submit, self._supported())
-
-    def _supported(self) -> EditSet:
-        """The live edits that are expected to fix more than they break."""
-        edits, live = self._edits, self._edits.among(self._edits.live)
-        if edits.pardoned:
-            return edits.valid(edits.live)
-        risks = self._lab.searches.large_rates() * self._lab.passing.share
-        return edits.valid(
-            sum(e.bit for e in live if risks[e.index] < e.promise * (1 + len(e.fixed)))
-        )
-
-    async def _submit(self, edits: EditSet) -> None:
-        if edits in self._judged:
-            return
-        run, head, candidate = self._run, self._run.head(), self._edits.artifact(edits)
-        decision = await run.judge(self._gate, head, candidate)
-        self._judged.add(edits)
-        report = MergeReport(
-            head.id,
-            fused=True,
-            considered=edits.bit_count(),
-            prob_improve=decision.p_improve,
-            reason=decision.detail,
-            category=decision.category,
-        )
-        if decision.accept:
-            report.accepted, self._committed = head.diff(candidate), edits
-            report.committed_version = run.commit(candidate, decision.detail)
-        else:
-            self._refused |= edits
-        self._reports.append(report)
-        self._explain()
-
-    def _explain(self) -> None:
-        rejected = self._trials.rejected.values()
-        self._run.explain(explanation(self._edits, self._committed, self._refused, rejected))
-
-
-def _summary(ops: dict[str, Any]) -> str:
-    text = "; ".join(f"delete {key}" if value is None else value for key, value in ops.items())
-    return repr(text if len(text) <= 120 else f"{text[:117]}...")
+            self._ledger.promote_to_stable(self._seed_id)

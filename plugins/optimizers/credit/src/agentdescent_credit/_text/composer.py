@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from agentdescent import Artifact, Diff, ProposalRefused
 from agentdescent.abilities import HasKind, HasMaxChars, declared
-from agentdescent_credit._key_edits import CONFLICT, KeyEdits, Rewrite
-from agentdescent_credit._prose import without_marker
+from agentdescent_credit._text.key_edits import CONFLICT, KeyEdits, Rewrite
+from agentdescent_credit._text.prose import without_marker
 
 Mask = NDArray[np.bool_]
 """Whether each edit is in a set, by index. Edits past its end are not."""
@@ -51,6 +51,19 @@ class Composer:
     def needs(self, edit: int) -> list[int]:
         """All the edits without which this one cannot be applied. They are older than it."""
         return list(self._needs.get(edit, ()))
+
+    def with_needs(self, edits: Mask) -> Mask:
+        """Add to a set, in place, all that its edits need."""
+        for edit, needs in self._needs.items():
+            if edit < len(edits) and edits[edit]:
+                edits[needs] = True
+        return edits
+
+    def without_orphans(self, sets: Mask) -> Mask:
+        """Take out of each set, in place, the edits that need one which it lacks."""
+        for edit, needs in self._needs.items():
+            sets[:, edit] &= sets[:, needs].all(1)
+        return sets
 
     def add(self, diff: Diff, shown: Artifact, shown_edits: Mask) -> int | None:
         """Add an edit that was written against `shown`, which was built of `shown_edits`.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from agentdescent_credit._bisection import Bisection
-from agentdescent_credit._cases import Case
-from agentdescent_credit._edits import EditSet, members
-from agentdescent_credit._lab import Lab
+from agentdescent_credit._gated.bisection import Bisection
+from agentdescent_credit._gated.cases import Case
+from agentdescent_credit._gated.edits import EditSet, members
+from agentdescent_credit._gated.lab import Lab
 
 _RENEWAL = 1.3
 _SEED_WORTH, _HALF_POWER = 4, 8

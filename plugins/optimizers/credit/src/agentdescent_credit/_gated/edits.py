@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, compress
 
 import numpy as np
 from attrs import Factory, define
 from numpy.typing import NDArray
 
-from agentdescent import Artifact, Diff, ProposalRefused
-from agentdescent_credit._effects import LARGE, Effect, Indices
+from agentdescent import Artifact, Diff
+from agentdescent_credit._gated.effects import LARGE, Effect, Indices
+from agentdescent_credit._text.composer import Composer
 
 EditSet = int
 """Bit i stands for edit i. Each task remembers several sets, so they must be small and quick."""
@@ -76,12 +75,9 @@ class Edits:
         self.pardoned: EditSet = 0
         """Those that were dropped one by one, and then found to help together."""
         self.harm, self.help = Effect(_BREAKING), Effect(_FIXING)
-        self.artifact = lru_cache(64)(self._build)
-        self._base = base
+        self._composer, self._build = Composer(base), lru_cache(64)(self._compose)
         self._by_key: dict[str, EditSet] = {}
         self._children: list[Edit] = []
-        self._ops: list[tuple[tuple[str, str | None], ...]] = []
-        """Each edit's, in a form that is quick to merge: nearly every call needs a new artifact."""
 
     def among(self, edits: EditSet) -> list[Edit]:
         return list(map(self.all.__getitem__, members(edits).tolist()))
@@ -97,10 +93,14 @@ class Edits:
             found |= self._by_key.get(key, 0)
         return found
 
-    def add(self, diff: Diff, own: tuple[str, ...], promise: float) -> Edit:
-        edit = Edit(len(self.all), diff, self.touching(diff) & self.live, own, promise)
+    def add(self, diff: Diff, shown: EditSet, own: tuple[str, ...], promise: float) -> Edit | None:
+        """Add an edit that was written against `shown`, unless it can never be applied."""
+        present, artifact = self._build(shown)
+        if (index := self._composer.add(diff, artifact, present)) is None:
+            return None
+        parents = sum(1 << needed for needed in self._composer.needs(index))
+        edit = Edit(index, diff, parents, own, promise)
         self.all.append(edit)
-        self._ops.append(tuple(diff.ops.items()))
         self.live |= edit.bit
         self.harm.add_edit()
         self.help.add_edit()
@@ -145,29 +145,19 @@ class Edits:
         return edits
 
     def valid(self, edits: EditSet) -> EditSet:
-        """The set, or else as much of it as the strategy accepts, oldest first."""
-        if self.accepts(edits := self.closed(edits)):
-            return edits
-        kept = 0
-        for edit in self.among(edits):
-            if not edit.parents & ~kept and self.accepts(kept | edit.bit):
-                kept |= edit.bit
-        return kept
+        """The set, or else as much of it as can stand together, oldest first."""
+        built = np.packbits(self._build(edits)[0], bitorder="little")
+        return int.from_bytes(built.tobytes(), "little")
 
     def with_revived(self, edits: EditSet, dropped: Iterable[Edit]) -> EditSet:
-        """The set, and each of these whose text has not been changed since."""
+        """The set, and each of these that can stand beside it."""
         for edit in dropped:
-            unrivalled = self.touching(edit.diff) & edits == edit.parents
-            if unrivalled and self.accepts(edits | edit.bit):
+            if self.valid(edits | edit.bit) == edits | edit.bit:
                 edits |= edit.bit
         return edits
 
-    def accepts(self, edits: EditSet) -> bool:
-        with suppress(ProposalRefused):
-            self.artifact(edits).validate()
-            return True
-        return False
+    def artifact(self, edits: EditSet) -> Artifact:
+        return self._build(edits)[1]
 
-    def _build(self, edits: EditSet) -> Artifact:
-        ops = dict(chain.from_iterable(compress(self._ops, self.mask(edits).tobytes())))
-        return self._base.apply(Diff("working-set", self._base.id, ops))
+    def _compose(self, edits: EditSet) -> tuple[NDArray[np.bool_], Artifact]:
+        return self._composer.build(self.mask(edits), np.zeros(len(self.all)))

@@ -8,12 +8,12 @@ from functools import partial
 from itertools import islice
 
 from agentdescent import Task, Unmeasured
-from agentdescent_credit._appeal import Appeal
-from agentdescent_credit._cases import Case
-from agentdescent_credit._lab import Lab
-from agentdescent_credit._probes import Prober
-from agentdescent_credit._review import Reviewer
-from agentdescent_credit._trials import Trials
+from agentdescent_credit._gated.appeal import Appeal
+from agentdescent_credit._gated.cases import Case
+from agentdescent_credit._gated.lab import Lab
+from agentdescent_credit._gated.probes import Prober
+from agentdescent_credit._gated.review import Reviewer
+from agentdescent_credit._gated.trials import Trials
 
 Experiment = Callable[[], Awaitable[None]]
 Offer = Callable[[], Experiment | None]

@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
-from agentdescent_credit._prose import join_additions, words
+from agentdescent_credit._text.prose import join_additions, words
 
 _LINE = re.compile(r"[^\n]*\n")
 _SENTENCE = re.compile(r"\s*\S.*?(?:(?<!e\.g)(?<!i\.e)[.!?](?=\s)|\Z)|\s+", re.DOTALL)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from agentdescent import Artifact, ProposalRefused, Run, Unmeasured, unfence
+from agentdescent import Artifact, MergeReport, ProposalRefused, Run, Unmeasured, unfence
 from agentdescent.abilities import HasMaxChars, SupportsShow, declared, supports
-from agentdescent_credit._prose import words
-from agentdescent_credit._whole_text import takes_whole_text, with_text
+from agentdescent_credit._text.prose import words
+from agentdescent_credit._text.whole_text import takes_whole_text, with_text
 
 _PROMPT = """\
 The text between the <original> tags is a prompt as its owner wrote it. The text between the \
@@ -44,6 +44,8 @@ You have answered this once already:
 
 That reply would not do, for this reason: {reason}. Write it again, and mend that."""
 
+FOLD_CALLS = 2
+
 # Lengths as multiples of the seed's: the one to ask for, and the one that is worth a second call.
 _AIM, _TOO_LONG = 1.4, 1.5
 # A seed with fewer characters or lines is a stub, whose length says nothing about the result's.
@@ -67,10 +69,23 @@ _TALK = re.compile(
 _LOCKED = re.compile(r"^\[[0-9]+ locked\] (.{1,60})", re.MULTILINE)
 
 
-def can_fold(run: Run, artifact: Artifact) -> bool:
-    """Whether a reflector wrote this artifact's edits, and the strategy can take a new text."""
-    written = run.has_reflector and not run.has_proposer
-    return written and artifact.fingerprint != run.seed.fingerprint and takes_whole_text(run.seed)
+def could_fold(run: Run) -> bool:
+    """Whether a reflector writes the edits, and the strategy can take a new text."""
+    return run.has_reflector and not run.has_proposer and takes_whole_text(run.seed)
+
+
+def settle_fold(
+    run: Run, unfolded: Artifact, folded: Artifact, before: float, after: float, refusal: str = ""
+) -> MergeReport:
+    """Commit the fold if it scored no worse and no gate refused it, and store the other text."""
+    scores = f"it scored {after:.3f} folded and {before:.3f} unfolded"
+    if refusal := scores if after < before - 1e-9 else refusal:
+        run.keep_alternative("folded", folded, refusal)
+        return MergeReport(folded.id, considered=1, reason=refusal, category="fold-worse")
+    run.keep_alternative("unfolded", unfolded, scores)
+    report = MergeReport(folded.id, unfolded.diff(folded), considered=1, reason=f"fold: {scores}")
+    report.committed_version = run.commit(folded, report.reason)
+    return report
 
 
 async def fold(run: Run, artifact: Artifact) -> Artifact | None:
@@ -79,9 +94,11 @@ async def fold(run: Run, artifact: Artifact) -> Artifact | None:
     Each refused reply is counted. `None` means that no reply gave a text other than the artifact's.
     """
     seed, best = run.seed, None
+    if artifact.fingerprint == seed.fingerprint:
+        return None
     request = prompt = _request(seed, artifact)
     with suppress(Unmeasured):
-        for _ in range(2):
+        for _ in range(FOLD_CALLS):
             if (reply := await run.ask(prompt)) is None:
                 break
             try:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from math import fsum
 
 from agentdescent import Diff, ProposalRefused, Rollout
-from agentdescent_credit._cases import Case
-from agentdescent_credit._edits import Edit, EditSet
-from agentdescent_credit._effects import Frequency
-from agentdescent_credit._lab import Drop, Lab
+from agentdescent_credit._gated.cases import Case
+from agentdescent_credit._gated.edits import Edit, EditSet
+from agentdescent_credit._gated.effects import Frequency
+from agentdescent_credit._gated.lab import Drop, Lab
 
 _ROUNDING = 1e-9
 _PROMISE = 0.75
@@ -33,23 +33,32 @@ class Trials:
             shown &= ~case.own
             case.proposals += 1
         shown = edits.closed(shown)
-        cards = await self._run.propose(edits.artifact(shown), [case.rollout for case in cases])
+        refused = [(diff, f"{word}: {why}") for diff, word, why in reversed(self.rejected.values())]
+        failures = [case.rollout for case in cases]
+        cards = await self._run.propose(edits.artifact(shown), failures, refused=refused)
         by_id = {case.task.id: case for case in cases}
         await self._run.gather(
             self._try(card.diff, shown, [by_id[task.id] for task in card.trajectory_refs])
             for card in cards
         )
 
-    def admit(self, diff: Diff, own: tuple[str, ...] = ()) -> Edit | None:
+    def admit(self, diff: Diff, shown: EditSet, own: tuple[str, ...] = ()) -> Edit | None:
+        """Put an edit in the working set, merged with any that changed the same text meanwhile."""
+        edits = self._edits
         try:
-            self._edits.artifact(self._edits.live).apply(diff).validate()
+            edits.artifact(self._as_shown(edits.live, diff, shown)).apply(diff).validate()
         except ProposalRefused as refusal:
             self._reject(diff, refusal.cause, refusal.detail)
             return None
         # The fewer tasks it took to meet a failure, the commoner that kind of failure is.
-        edit = self._edits.add(diff, own, promise=_PROMISE / max(1, len(self._lab.cases)))
+        promise = _PROMISE / max(1, len(self._lab.cases))
+        if not (edit := edits.add(diff, self._as_shown(edits.live, diff, shown), own, promise)):
+            return None
         self._admitted[_name(diff)] = edit
         self.rejected.pop(_name(diff), None)
+        if edits.touching(diff) != edit.bit and edits.valid(edits.live) != edits.live:
+            self._lab.drop(edit, "superseded", "another edit changed the same text first")
+            return None
         return edit
 
     async def _try(self, diff: Diff, shown: EditSet, cases: list[Case]) -> None:
@@ -61,11 +70,12 @@ class Trials:
         if len(repeats) == len(cases) or (known and known.broke) or self._outdated(diff, shown):
             return
         if self._edits.are_benign and not self._due(self._misses):
-            self._take_on_trust(diff, cases)
+            self._take_on_trust(diff, shown, cases)
             return
         context, in_context = shown | self._edits.live, True
         for case in cases:
             context &= self._lab.working_set(case)
+        context = self._as_shown(context, diff, shown)
         before = [case.rollout for case in cases]
         after = await self._rollouts(context, cases, diff)
         self._misses.observe(any(r.reward < self._run.solved_threshold for r in after))
@@ -84,7 +94,7 @@ class Trials:
             self._reject(diff, "useless", "it did not help the tasks that it was written for")
         elif not self._outdated(diff, shown):
             runs = list(zip(cases, before, after, strict=True))
-            self._take(diff, context if in_context else None, runs)
+            self._take(diff, shown, context if in_context else None, runs)
 
     async def _alone(
         self, parents: EditSet, cases: list[Case], diff: Diff
@@ -96,10 +106,14 @@ class Trials:
         return await self._rollouts(parents, cases), after
 
     def _take(
-        self, diff: Diff, context: EditSet | None, runs: list[tuple[Case, Rollout, Rollout]]
+        self,
+        diff: Diff,
+        shown: EditSet,
+        context: EditSet | None,
+        runs: list[tuple[Case, Rollout, Rollout]],
     ) -> None:
         helped = [(case, old, new) for case, old, new in runs if new.reward > old.reward]
-        if not (edit := self.admit(diff, tuple(case.task.id for case, _, _ in helped))):
+        if not (edit := self.admit(diff, shown, tuple(case.task.id for case, _, _ in helped))):
             return
         edit.compound = len(runs) > 1
         for case, old, new in helped:
@@ -111,19 +125,24 @@ class Trials:
                 case.left_out |= edit.bit
                 case.proposals = 0
 
-    def _take_on_trust(self, diff: Diff, cases: list[Case]) -> None:
-        if edit := self.admit(diff, tuple(case.task.id for case in cases)):
+    def _take_on_trust(self, diff: Diff, shown: EditSet, cases: list[Case]) -> None:
+        if edit := self.admit(diff, shown, tuple(case.task.id for case in cases)):
             edit.tried, edit.compound = False, len(cases) > 1
             for case in cases:
                 case.own |= edit.bit
 
     def _outdated(self, diff: Diff, shown: EditSet) -> bool:
-        """Whether the keys that it sets have changed since its proposer saw them."""
-        rivals = self._edits.touching(diff) & (shown ^ self._edits.live)
-        known = self._admitted.get(_name(diff))
-        if rivals and not (known and known.bit & rivals):
-            self._reject(diff, "superseded", "another edit changed the same text first")
-        return bool(rivals)
+        """Whether it has been admitted meanwhile, or the text that it edits has gone."""
+        live, known = self._edits.live, self._admitted.get(_name(diff))
+        if known and known.bit & (shown ^ live):
+            return True
+        if gone := self._edits.touching(diff) & shown & ~live:
+            self._reject(diff, "orphaned", "what it rewrote is gone")
+        return bool(gone)
+
+    def _as_shown(self, edits: EditSet, diff: Diff, shown: EditSet) -> EditSet:
+        """The set without the changes to a diff's keys that its proposer did not see."""
+        return self._edits.closed(edits & ~(self._edits.touching(diff) & ~shown))
 
     async def _rollouts(
         self, edits: EditSet, cases: list[Case], diff: Diff | None = None

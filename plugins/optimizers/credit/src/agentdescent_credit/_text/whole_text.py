@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from agentdescent import AppendRules, Artifact, BaseStrategy, Diff, ProposalRefused, placeholders
-from agentdescent_credit._prose import words
+from agentdescent_credit._text.prose import words
 
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,}).*?^[ \t]*\1", re.DOTALL | re.MULTILINE)
 _NEWLINE = re.compile(r"\r\n|\r|\n")

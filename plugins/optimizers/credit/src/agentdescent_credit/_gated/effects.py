@@ -38,6 +38,8 @@ class Outlook(NamedTuple):
 class Effect:
     """One kind of change, such as breaking a task. Row i is the evidence on edit i."""
 
+    rates = RATES
+
     def __init__(self, first_guess: Sequence[float]) -> None:
         self._prior = np.array(first_guess)
         self._first_counts = _PRIOR_EDITS * self._prior
@@ -57,6 +59,13 @@ class Effect:
             self._prior = counts / (_PRIOR_EDITS + len(likelihood))
             self.usual_large_rate = float(self._prior @ _LARGE_RATES)
         return self._outlook
+
+    @property
+    def posterior(self) -> Vector:
+        """Of each edit's rates."""
+        joint = self._likelihood * self._prior
+        posterior: Vector = joint / joint.sum(1, keepdims=True)
+        return posterior
 
     def add_edit(self) -> None:
         self._likelihood = np.vstack([self._likelihood, np.ones(len(RATES))])

@@ -11,8 +11,8 @@ from typing import Any, Final
 
 from attrs import evolve, frozen
 
-from agentdescent_credit._merge import is_json, merge
-from agentdescent_credit._prose import append_sentences, words
+from agentdescent_credit._text.merge import is_json, merge
+from agentdescent_credit._text.prose import append_sentences, words
 
 CONFLICT: Final = object()
 """In place of a value, for edits that cannot all be applied."""

@@ -1,0 +1,1 @@
+"""The search when all rows are pooled: the model chooses each call, and the result."""

@@ -1,0 +1,68 @@
+"""Checks the model's view that edits must be picked, by running them all together.
+
+Where many edits each add too little to be seen, as worked examples do, only their sum shows.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from statistics import fmean, stdev
+
+import numpy as np
+
+from agentdescent_credit._model.arrays import Mask
+from agentdescent_credit._pooled.belief import Belief, Case
+from agentdescent_credit._pooled.selection import select_all
+
+_LEAST_EDITS, _GROWTH = 24, 1.5
+"""A check is made at this many edits, and again whenever they have grown by this factor."""
+_LEAST_TASKS, _MOST_TASKS, _FIRST_LOOK = 50, 150, 16
+_SHARE_OF_MODELLED = 0.35
+"""The model's own choice is fitted to these tasks, so its gain is overstated and this one is not."""
+
+
+class KeepAll:
+    """Compares all the edits with the seed, on tasks that run without their own."""
+
+    def __init__(self, belief: Belief, rng: np.random.Generator) -> None:
+        self._belief, self._rng = belief, rng
+        self.wins = False
+        """Whether all the edits together did well enough to be kept."""
+        self.promising = False
+        """Whether they did no worse than the seed."""
+        self._due_at: float = _LEAST_EDITS
+        self._waiting: deque[Case] = deque()
+        self._gains: list[float] = []
+
+    def next(self, count: int, rollouts_left: float) -> list[tuple[Case, Mask]]:
+        """The next tasks of a check, if one is due or under way, each with its set."""
+        belief = self._belief
+        if not self._waiting and belief.edits >= self._due_at:
+            self._begin(rollouts_left)
+        cases = [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
+        if not cases:
+            return []
+        own, _ = belief.ownership(np.array([case.number for case in cases]))
+        return list(zip(cases, select_all(belief.effects, belief.composer) & ~own, strict=True))
+
+    def observe(self, case: Case, reward: float) -> None:
+        (low, high), gains = self._belief.scale, self._gains
+        assert case.seed_reward is not None
+        gains.append((reward - case.seed_reward) / (high - low))
+        if len(gains) < _FIRST_LOOK:
+            return
+        gain, error = fmean(gains), stdev(gains) / math.sqrt(len(gains))
+        bar = max(0, _SHARE_OF_MODELLED * self._belief.modelled_gain)
+        if gain + 2 * error < bar:
+            self._waiting.clear()
+        if not self._waiting:
+            self.wins, self.promising = gain > max(bar, error * (not self.wins)), gain > 0
+
+    def _begin(self, rollouts_left: float) -> None:
+        belief = self._belief
+        cases = [case for case in belief.cases if case.seed_reward is not None]
+        if len(cases) >= _LEAST_TASKS and rollouts_left >= min(len(cases), _MOST_TASKS):
+            order = self._rng.permutation(len(cases))[:_MOST_TASKS]
+            self._waiting, self._gains = deque(cases[index] for index in order), []
+            self._due_at = _GROWTH * belief.edits
