@@ -16,7 +16,7 @@ _LINE = 0.05
 
 
 class Draws(NamedTuple):
-    """One sweep, by chain. `rates` is each edit's posterior, `inert` its chance of mending nothing."""
+    """One sweep, by chain. `rates` is each edit's posterior, `inert` its chance of no strength."""
 
     mending: Mending
     sizes: Ints
@@ -25,7 +25,7 @@ class Draws(NamedTuple):
 
 
 class Effect(NamedTuple):
-    """The posterior of each edit's effect, as values and weights: by edit, draw and rate of harm."""
+    """The posterior of each edit's effect, as values and weights: by edit, draw and harm rate."""
 
     values: Floats
     weights: Floats

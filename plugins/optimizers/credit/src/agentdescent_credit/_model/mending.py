@@ -41,7 +41,7 @@ def level_of(load: Ints, mode: Ints | int) -> Ints:
 
 
 class Mending(NamedTuple):
-    """Draws from the posterior, a row for each: each edit's cause and strength, each cause's mode."""
+    """A row for each draw: each edit's cause and strength, and each cause's mode."""
 
     cause: Ints
     strength: Ints

@@ -40,6 +40,8 @@ def verdicts(belief: Belief, kept: Mask, keep_all: bool) -> list[Verdict]:
         return "unproven: it is expected to add more than it costs, on little evidence"
 
     def why_not(edit: int) -> str:
+        if belief.best[edit]:
+            return "unchecked: it is in the best set, which the run ended too soon to score"
         if effects.rate[edit] >= HARMFUL_RATE and means[edit] < 0 and broke[edit]:
             return HARMFUL
         if means[edit] > effects.line_cost:

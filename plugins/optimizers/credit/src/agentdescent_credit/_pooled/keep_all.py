@@ -19,7 +19,7 @@ _LEAST_EDITS, _GROWTH = 24, 1.5
 """A check is made at this many edits, and again whenever they have grown by this factor."""
 _LEAST_TASKS, _MOST_TASKS, _FIRST_LOOK = 50, 150, 16
 _SHARE_OF_MODELLED = 0.35
-"""The model's own choice is fitted to these tasks, so its gain is overstated and this one is not."""
+"""The model's choice was fitted to these tasks, so its gain is overstated. This one is not."""
 
 
 class KeepAll:

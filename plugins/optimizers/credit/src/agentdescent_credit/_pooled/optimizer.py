@@ -18,7 +18,7 @@ from agentdescent_credit._text.fold import FOLD_CALLS, could_fold, fold, settle_
 from agentdescent_credit._verdicts import Verdict, dropped, evidence
 
 _FEWEST_SCORED, _MOST_SCORED = 8, 200
-"""A commit in mid-run is scored on the fewest tasks, and the result on as many as can be paid for."""
+"""A commit in mid-run is scored on the fewest tasks, and the result on all that can be paid for."""
 _FOR_SCORING = 0.05
 """The share of the budget that is kept to score the result, and twice over to judge its fold."""
 _FIRST_CHECKPOINT = 100
@@ -59,10 +59,8 @@ class PooledOptimizer:
         self._inbox.append(card)
 
     def step(self) -> list[MergeReport]:
-        belief, head = self._belief, self._run.head()
-        while self._inbox:
-            card = self._inbox.popleft()
-            belief.add_edit(card.diff, head, self._committed, card.trajectory_refs)
+        belief = self._belief
+        self._take_in()
         self._reserve()
         if not np.array_equal(self._offered, belief.best):
             self._offered = belief.best
@@ -72,7 +70,7 @@ class PooledOptimizer:
 
     def finalize(self) -> None:
         run, belief = self._run, self._belief
-        self.step()
+        self._take_in()
         if not belief.cases:
             return
         self._search.settle()
@@ -90,6 +88,13 @@ class PooledOptimizer:
             reports = [dropped(v.diff, v.reason) for v in judged if not v.kept]
             for report in self._reports + reports:
                 run.report(report)
+
+    def _take_in(self) -> None:
+        while self._inbox:
+            card = self._inbox.popleft()
+            self._belief.add_edit(
+                card.diff, self._run.head(), self._committed, card.trajectory_refs
+            )
 
     def _reserve(self) -> None:
         """It is set anew each round, as a resumed run may have another budget."""

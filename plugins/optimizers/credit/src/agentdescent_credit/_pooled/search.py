@@ -21,7 +21,7 @@ Job = Callable[[], Awaitable[object]]
 
 _MOST_TASKS = 4000
 _UNDER_THE_SEED = 150
-"""So many tasks are first run under the seed, to compare with. The rest begin under the best set."""
+"""So many tasks are first run under the seed, to compare with, and the rest under the best set."""
 _FOR_NEW_TASKS = 1 / 3
 """Of the budget, and after that of each batch."""
 _ROWS_FOR_A_CALL = 40
