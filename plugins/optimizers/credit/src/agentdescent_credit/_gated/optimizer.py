@@ -31,7 +31,7 @@ _FIRST_GATE = 2
 _GATE_SPACING = 4
 _GATES_LEFT, _TASKS_LEFT = 20, 0.3
 """A gate in mid-run needs budget for this many more, and this share of the tasks still unmet."""
-_FOR_A_SMALLER_SET, _FOR_A_FOLD = 0.06, 0.25
+_FOR_A_SMALLER_SET, _FOR_A_FOLD = 0.05, 0.25
 """The most of the budget that is kept for a second gate."""
 
 

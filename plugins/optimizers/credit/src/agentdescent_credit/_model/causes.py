@@ -26,7 +26,7 @@ from agentdescent_credit._model.arrays import (
     softmax,
     sum_by,
 )
-from agentdescent_credit._model.mending import WEIGHTS, Mending, Mode, level_of
+from agentdescent_credit._model.mending import MOST_PARTS, WEIGHTS, Mending, Mode, level_of
 from agentdescent_credit._model.neighbours import Neighbours
 from agentdescent_credit._model.response import EASES, LEVELS
 from agentdescent_credit._model.table import Table
@@ -62,6 +62,8 @@ class Causes:
         self.of_task: Ints = np.zeros((0, chains, 2), int)
         self.mode: Ints = draw(np.tile(priors.MODES, (chains, count, 1)), rng)
         self.mode[:, _EMPTY] = Mode.NOTHING_TO_MEND
+        self.edit: Ints = np.zeros(0, int)
+        """The edit of each part. Strengths and anchors are those of parts."""
         self.strength: Ints = np.zeros((chains, 0), int)
         self.strength_likelihood: Floats = np.ones((chains, 0, LEVELS))
         self.mode_likelihood: Floats = np.ones((chains, count, len(Mode)))
@@ -71,7 +73,7 @@ class Causes:
     def mending(self) -> Mending:
         task, slot = self._anchor
         cause = self.of_task[task, self._chains[:, None], slot]
-        return Mending(cause, self.strength.copy(), self.mode.copy())
+        return Mending(self.edit, cause, self.strength.copy(), self.mode.copy())
 
     def sizes(self) -> Ints:
         """How many tasks have each cause, by chain."""
@@ -88,6 +90,10 @@ class Causes:
             1, self.mode.shape[1], (tasks - known, chains)
         )
         self._unplaced = known
+        first = self.edit.max(initial=-1) + 1
+        parts = np.array([min(len(own), MOST_PARTS) for own in owners[first:]], int)
+        self.edit = np.append(self.edit, np.arange(first, len(owners)).repeat(parts))
+        owners = [owners[edit] for edit in self.edit]
         self.strength = grown(self.strength, (chains, len(owners)))
         self._anchor = grown(self._anchor, (2, chains, len(owners)))
         self.strength_likelihood = grown(self.strength_likelihood, (chains, len(owners), LEVELS), 1)
@@ -102,11 +108,12 @@ class Causes:
 
     def together(self, tasks: Ints) -> Floats:
         """By task and edit: the share of chains in which the edit is about a cause of the task."""
-        together = np.zeros((len(tasks), self.strength.shape[1]), np.float32)
+        mending = self.mending()
+        together = np.zeros((len(tasks), len(self.edit)), np.float32)
         slots = self.of_task[tasks].transpose(1, 2, 0)[..., None]
-        for (first, second), of_edit in zip(slots, self.mending().cause, strict=True):
+        for (first, second), of_edit in zip(slots, mending.cause, strict=True):
             together += (first == of_edit) | (second == of_edit)
-        return together / len(slots)
+        return mending.by_edit(together, np.maximum) / len(slots)
 
     def draw_causes(self, table: Table, fits: tuple[Fit, Fit], neighbours: Neighbours) -> Mask:
         """Redraw one slot of each task, with its ease summed out.
@@ -218,9 +225,10 @@ class Causes:
         ease = fit.at(table, np.minimum(levels[..., 0], levels[..., 1]))
         mendable = np.where(modes == Mode.NOTHING_TO_MEND, -1, self.of_task).astype(np.int8)
         of_row = np.ascontiguousarray(mendable[table.task].transpose(1, 2, 0))
-        of_edit = cause.astype(np.int8)[:, None, table.pair_edit]
-        chain, slot, pair = np.nonzero(of_row[..., table.pair_row] == of_edit)
-        row, edit = table.pair_row[pair], table.pair_edit[pair]
+        pair_row, pair_edit = np.nonzero(table.included[:, self.edit])
+        of_edit = cause.astype(np.int8)[:, None, pair_edit]
+        chain, slot, pair = np.nonzero(of_row[..., pair_row] == of_edit)
+        row, edit = pair_row[pair], pair_edit[pair]
         tested = np.zeros(cause.shape, np.bool_)
         tested[chain, edit] = True
         self.strength_likelihood[~tested] = 1

@@ -16,7 +16,7 @@ _LINE = 0.05
 
 
 class Draws(NamedTuple):
-    """One sweep, by chain. `rates` is each edit's posterior, `inert` its chance of no strength."""
+    """One sweep, by chain. `rates` is each edit's posterior, and `inert` is of each part."""
 
     mending: Mending
     sizes: Ints
@@ -45,18 +45,21 @@ class Effects:
     """Effects are shares of the range of scores."""
 
     def __init__(self, draws: Sequence[Draws], response: Response, rates: Floats, tasks: int):
-        mending = Mending(*map(np.concatenate, zip(*(d.mending for d in draws), strict=True)))
+        drawn = map(np.concatenate, zip(*(d.mending[1:] for d in draws), strict=True))
+        mending = Mending(draws[0].mending.edit, *drawn).distinct()
         self.line_cost = _LINE / tasks
         self.rate_weights: Floats = np.concatenate([d.rates for d in draws]).transpose(1, 0, 2)
         self.rate_weights /= len(mending.mode)
         self.rate: Floats = self.rate_weights.sum(1) @ rates
         """The expected share of tasks that each edit breaks."""
-        self.inert: Floats = np.concatenate([d.inert for d in draws]).mean(0)
+        inert = np.concatenate([d.inert for d in draws])
+        self.inert: Floats = mending.by_edit(inert, np.multiply).mean(0)
+        """The chance that each edit mends nothing."""
         self._mending, self._response, self._rates = mending, response, rates
         self._shares: Floats = np.concatenate([d.sizes for d in draws]) / tasks
         self._places, self._weights = mending.places, WEIGHTS[mending.strength]
         self._modes = mending.mode.ravel()[self._places]
-        self._share_of_edit = self._shares.ravel()[self._places]
+        self._share_of_part = self._shares.ravel()[self._places]
         self.measure_around(np.zeros(len(self.rate), np.bool_))
 
     def measure_around(self, edits: Mask) -> None:
@@ -71,10 +74,13 @@ class Effects:
 
     def help(self, edits: Mask) -> Floats:
         """By draw: what each edit mends, beside the others of this set."""
-        without = self._mending.loads(edits).ravel()[self._places] - self._weights * edits
+        without = (
+            self._mending.loads(edits).ravel()[self._places]
+            - self._weights * edits[self._mending.edit]
+        )
         after, before = (level_of(load, self._modes) for load in (without + self._weights, without))
-        gains: Floats = self._share_of_edit * (self._scores[after] - self._scores[before])
-        return gains
+        gains = self._share_of_part * (self._scores[after] - self._scores[before])
+        return self._mending.by_edit(gains)
 
     def mean(self, edits: Mask) -> Floats:
         """Each edit's expected effect, beside the others of this set."""

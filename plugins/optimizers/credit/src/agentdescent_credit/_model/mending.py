@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from agentdescent_credit._model.arrays import Floats, Ints, Mask
+from agentdescent_credit._model.arrays import Floats, Ints, Mask, run_starts
 from agentdescent_credit._model.response import LEVELS
+
+MOST_PARTS = 4
 
 
 class Mode(IntEnum):
@@ -41,25 +43,47 @@ def level_of(load: Ints, mode: Ints | int) -> Ints:
 
 
 class Mending(NamedTuple):
-    """A row for each draw: each edit's cause and strength, and each cause's mode."""
+    """A row for each draw: each part's cause and strength, and each cause's mode.
 
+    An edit that was written for several tasks may say several things, so it has several parts.
+    """
+
+    edit: Ints
+    """Of each part, in rising order."""
     cause: Ints
     strength: Ints
     mode: Ints
 
     @property
     def places(self) -> Ints:
-        """Each edit's cause, numbered through all the draws."""
+        """Each part's cause, numbered through all the draws."""
         places: Ints = self.cause + self.mode.shape[1] * np.arange(len(self.mode))[:, None]
         return places
 
     def matrix(self) -> Floats:
         """What each edit adds to the load of each cause, in all the draws."""
-        matrix = np.zeros((self.cause.shape[1], self.mode.size), np.float32)
-        matrix[np.arange(len(matrix)), self.places] = WEIGHTS[self.strength]
+        matrix = np.zeros((self.edit.max(initial=-1) + 1, self.mode.size), np.float32)
+        np.add.at(matrix, (self.edit, self.places), WEIGHTS[self.strength].astype(np.float32))
         return matrix
 
     def loads(self, edits: Mask) -> Ints:
         """Of each cause under this set, by draw."""
-        places, weights = self.places[:, edits].ravel(), WEIGHTS[self.strength[:, edits]].ravel()
+        parts = edits[self.edit]
+        places, weights = self.places[:, parts].ravel(), WEIGHTS[self.strength[:, parts]].ravel()
         return np.bincount(places, weights, self.mode.size).astype(int).reshape(self.mode.shape)
+
+    def distinct(self) -> Mending:
+        """Of an edit's parts on one cause only the strongest, lest each make the other needless."""
+        strength = self.strength.copy()
+        for gap in range(1, MOST_PARTS):
+            same = self.edit[gap:] == self.edit[:-gap]
+            same = same & (self.cause[:, gap:] == self.cause[:, :-gap])
+            weaker = self.strength[:, gap:] <= self.strength[:, :-gap]
+            strength[:, gap:][same & weaker] = 0
+            strength[:, :-gap][same & ~weaker] = 0
+        return self._replace(strength=strength)
+
+    def by_edit(self, values: Floats, join: np.ufunc = np.add) -> Floats:
+        """Values for each part, on the last axis, joined for each edit."""
+        joined: Floats = join.reduceat(values, run_starts(self.edit), -1)
+        return joined

@@ -9,7 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from agentdescent_credit._model import priors
-from agentdescent_credit._model.arrays import Floats, Ints, Mask, draw, normalized, softmax
+from agentdescent_credit._model.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    draw,
+    normalized,
+    run_starts,
+    softmax,
+)
 from agentdescent_credit._model.causes import Causes, Fit
 from agentdescent_credit._model.effects import Draws, Effects
 from agentdescent_credit._model.harm import Harm, spared_by
@@ -40,7 +48,7 @@ class Posterior:
         self, table: Table, owners: Sequence[Sequence[int]], sweeps: int, kept: int
     ) -> Effects:
         """Sweep, and return the effects under the last `kept` sweeps that knew all the edits."""
-        if len(owners) > self.causes.strength.shape[1]:
+        if len(owners) > self.harm.likelihood.shape[1]:
             self._draws.clear()
         self.causes.grow(len(table.starts), owners)
         self.harm.grow(table)
@@ -103,16 +111,20 @@ class Posterior:
         return margins
 
     def _strength_prior(self) -> Floats:
-        """For each chain and edit, given what is known of its harm."""
-        return normalized(self.strengths * (self.harm.likelihood @ self.rates.T)[..., _MENDS])
+        """For each chain and part. An edit's first part goes with what is known of its harm."""
+        prior = np.tile(priors.FURTHER_STRENGTHS, (*self.causes.strength.shape, 1))
+        of_harm = (self.harm.likelihood @ self.rates.T)[..., _MENDS]
+        prior[:, run_starts(self.causes.edit)] = normalized(self.strengths * of_harm)
+        return prior
 
     def _rate_prior(self) -> Floats:
         """For each chain and edit, given its strength."""
-        return self.rates[_MENDS[self.causes.strength]]
+        return self.rates[_MENDS[self.causes.strength[:, run_starts(self.causes.edit)]]]
 
     def _fit_shares(self) -> None:
         """Learn what kind of edits this proposer writes, and how they combine."""
-        likelihood = self.causes.strength_likelihood[..., None] * self.harm.likelihood[:, :, None]
+        of_help = self.causes.strength_likelihood[:, run_starts(self.causes.edit)]
+        likelihood = of_help[..., None] * self.harm.likelihood[:, :, None]
         joint = likelihood * self.strengths[:, None] * self.rates[_MENDS]
         counts = (joint / joint.sum((2, 3), keepdims=True)).sum(1).mean(0)
         rates, weight = np.array([counts[0], counts[1:].sum(0)]), priors.WEIGHT_IN_EDITS

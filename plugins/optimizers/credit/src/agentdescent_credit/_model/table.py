@@ -24,7 +24,7 @@ class Row(NamedTuple):
 class Table:
     """The rows as arrays, in the order of their tasks. Every task has a row.
 
-    Scores are rewards scaled to the range that has been seen. A pair is an edit in a row.
+    Scores are rewards scaled to the range that has been seen.
     """
 
     def __init__(self, rows: Sequence[Row], edits: int, low: float, high: float) -> None:
@@ -36,10 +36,9 @@ class Table:
         self.size: Ints = np.array([len(row.edits) for row in rows])
         self.starts = run_starts(self.task)
         self.counts: Ints = np.diff(self.starts, append=len(rows))
-        self.pair_row: Ints = np.repeat(np.arange(len(rows), dtype=np.int32), self.size)
-        self.pair_edit: Ints = np.concatenate([row.edits for row in rows])
         self.included: Mask = np.zeros((len(rows), edits), np.bool_)
-        self.included[self.pair_row, self.pair_edit] = True
+        present = np.concatenate([row.edits for row in rows])
+        self.included[np.arange(len(rows)).repeat(self.size), present] = True
         self.seen: Mask = np.logical_or.reduceat(self.included, self.starts)
         """Whether each task has been run with each edit."""
 

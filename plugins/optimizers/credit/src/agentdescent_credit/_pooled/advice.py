@@ -9,12 +9,13 @@ import numpy as np
 
 from agentdescent import Rollout, Run
 from agentdescent_credit._model.arrays import Floats
-from agentdescent_credit._pooled.belief import Belief, Case
+from agentdescent_credit._pooled.belief import Belief, Case, set_key
 
 _FIRST, _FOR_EACH_ROLLOUT = 16, 0.1
 """Each edit must be tested, so no more failures are shown than this allows."""
 _MOST_TIMES, _EACH_TIME = 6, 0.7
 """How often one task is shown, and the share of its promise that is left after each time."""
+_TIMES_IF_STUBBORN = 3
 _LATE = 0.25
 """With this share of the budget left, a new edit must be worth its risk untested."""
 _LEAST_NEED = 2.5
@@ -53,6 +54,19 @@ class Advice:
         self.shown.update(rollout.task.id for group in groups for rollout in group)
         return groups
 
+    def stubborn(self) -> list[list[Rollout]]:
+        """Failures under the best set, which the model thinks are beyond help or mended already."""
+        run, belief, key = self._run, self._belief, set_key(self._belief.best)
+        failures = [
+            case.sets[key]
+            for case in belief.cases
+            if key in case.sets and case.sets[key].reward < self._top
+            if run.can_propose and self.shown[case.task.id] < _TIMES_IF_STUBBORN
+        ][: max(_FIRST, run.proposal_batch)]
+        self.shown.update(rollout.task.id for rollout in failures)
+        size = run.proposal_batch
+        return [failures[start : start + size] for start in range(0, len(failures), size)]
+
     def _needs(self, busy: Container[int], freely: bool) -> dict[int, tuple[float, Rollout]]:
         """What advice on each failing task is expected to gain, where that is enough."""
         belief, effects = self._belief, self._belief.effects
@@ -70,9 +84,12 @@ class Advice:
                 needs[case.number] = need, failure
         return needs
 
+    @property
+    def _top(self) -> float:
+        return min(self._run.solved_threshold, self._belief.scale[1])
+
     def _failure(self, case: Case) -> Rollout | None:
-        top = min(self._run.solved_threshold, self._belief.scale[1])
-        return case.failure if case.failure and case.failure.reward < top else None
+        return case.failure if case.failure and case.failure.reward < self._top else None
 
     def _room(self) -> Floats:
         """What one more edit for each task would add to the best set."""

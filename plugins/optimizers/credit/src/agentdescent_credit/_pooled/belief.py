@@ -33,7 +33,8 @@ class Case:
     latest: Rollout
     rows: deque[Row] = field(default_factory=deque)
     runs: int = 0
-    sets: set[int] = field(default_factory=set)
+    sets: dict[int, Rollout] = field(default_factory=dict)
+    """Its latest rollout under each set, by the key of the set."""
     failure: Rollout | None = None
     """The latest rollout that scored below the best score seen."""
     seed_reward: float | None = None
@@ -107,15 +108,15 @@ class Belief:
         self.rollouts += 1
         self._low, self._high = min(self._low, rollout.reward), max(self._high, rollout.reward)
         case.latest, case.runs = rollout, case.runs + 1
-        case.sets.add(set_key(edits))
+        case.sets[set_key(edits)] = rollout
         if not edits.any():
             case.seed_reward = rollout.reward
         if not case.failure or rollout.reward < self._high:
             case.failure = rollout
         tried = self._own.get(case.task.id, {})
         own = [edit for edit in tried if edit < len(edits) and edits[edit]]
-        # An edit that memorized its task passes it every time, so only the first time counts.
-        if not any(tried[edit] for edit in own):
+        # An edit that memorized its task passes it every time, so only its first pass counts.
+        if rollout.reward < self._high or not any(tried[edit] for edit in own):
             tried |= dict.fromkeys(own, True)
             indices = np.flatnonzero(edits).astype(np.int32)
             case.rows.append(Row(case.number, indices, rollout.reward, bool(own)))

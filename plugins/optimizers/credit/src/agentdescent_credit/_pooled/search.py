@@ -12,7 +12,7 @@ import numpy as np
 from agentdescent import Rollout, Run, Task
 from agentdescent_credit._model.arrays import Mask, grown
 from agentdescent_credit._pooled.advice import Advice
-from agentdescent_credit._pooled.belief import MOST_RUNS, Belief, Case
+from agentdescent_credit._pooled.belief import MOST_RUNS, Belief, Case, set_key
 from agentdescent_credit._pooled.design import Design
 from agentdescent_credit._pooled.explanation import refused
 from agentdescent_credit._pooled.keep_all import KeepAll
@@ -26,6 +26,8 @@ _FOR_NEW_TASKS = 1 / 3
 """Of the budget, and after that of each batch."""
 _ROWS_FOR_A_CALL = 40
 """A batch grows with the rows that each fit must read, so the CPU for each call stays level."""
+_TRIALS = 2
+"""The most of its own tasks on which a new edit is run at once."""
 _FEW_ROWS = 1000
 _KEPT_SWEEPS, _LAST_SWEEPS, _TRIES = 4, 24, 3
 
@@ -52,6 +54,8 @@ class Search:
             # Plans are random, so one that is empty does not show that no work is left.
             for _ in range(1 if self._busy else _TRIES):
                 self._jobs = self._jobs or deque(self._plan())
+            if not self._jobs and not self._busy and self.belief.cases:
+                self._jobs.extend(self._check_the_best())
             self._idle_at = None if self._jobs else now
         return self._jobs.popleft() if self._jobs else None
 
@@ -79,10 +83,7 @@ class Search:
             return self._meetings(batch)
         self.refit()
         left, freely = run.calls_left / run.calls_per_rollout, self.keep_all.promising
-        jobs: list[Job] = []
-        for failures in self.advice.groups(self._busy, bool(self._unmet), freely):
-            cases = [case for failure in failures if (case := belief.case(failure.task))]
-            jobs.append(self._holding(cases, partial(self._advise, failures)))
+        jobs = [*map(self._asking, self.advice.groups(self._busy, bool(self._unmet), freely))]
         room = max(1, batch - len(jobs) * (run.has_proposer or run.has_reflector))
         early = len(belief.cases) < _FOR_NEW_TASKS * (left + belief.rollouts)
         new = self._meetings(room if early or freely else math.ceil(_FOR_NEW_TASKS * room))
@@ -91,6 +92,17 @@ class Search:
                 new.append(self._holding([case], partial(self._check, case, edits)))
         new += self._experiments(room - len(new))
         return jobs + new + self._meetings(room - len(new))
+
+    def _check_the_best(self) -> list[Job]:
+        """The model may be wrong that nothing is left to gain, so its best set is run in full."""
+        best = self.belief.best
+        cases = [c for c in self.belief.cases if set_key(best) not in c.sets and c.runs < MOST_RUNS]
+        jobs = [self._holding([case], partial(self._experiment, case, best)) for case in cases]
+        return jobs or [*map(self._asking, self.advice.stubborn())]
+
+    def _asking(self, failures: list[Rollout]) -> Job:
+        cases = [case for failure in failures if (case := self.belief.case(failure.task))]
+        return self._holding(cases, partial(self._advise, failures))
 
     def _meetings(self, count: int) -> list[Job]:
         jobs: list[Job] = []
@@ -138,17 +150,30 @@ class Search:
     async def _advise(self, failures: list[Rollout]) -> None:
         belief = self.belief
         edits, artifact = belief.build(belief.best)
-        tasks = [failure.task for failure in failures]
+        if not self._run.has_proposer:
+            failures = await self._still_failing(failures, edits)
+        if not (tasks := [failure.task for failure in failures]):
+            return
         for card in await self._run.propose(artifact, failures, refused=refused(belief, tasks)):
             edit = belief.add_edit(card.diff, artifact, edits, card.trajectory_refs)
             if edit is not None and not self.keep_all.promising:
-                self._jobs.append(partial(self._trial, edit, edits, card.trajectory_refs))
+                own = self._run.rng.sample(card.trajectory_refs, len(card.trajectory_refs))
+                self._jobs += [partial(self._trial, edit, edits, task) for task in own[:_TRIALS]]
 
-    async def _trial(self, edit: int, shown: Mask, own: list[Task]) -> None:
+    async def _still_failing(self, failures: list[Rollout], edits: Mask) -> list[Rollout]:
+        """A reflector would be misled by an answer that another text gave."""
+        run, artifact = self._run, self.belief.build(edits)[1]
+
+        async def fresh(task: Task) -> Rollout:
+            return run.known(artifact, task) or await self.roll_out(task, edits)
+
+        rollouts = await run.gather(fresh(failure.task) for failure in failures)
+        return [rollout for rollout in rollouts if rollout.reward < run.solved_threshold]
+
+    async def _trial(self, edit: int, shown: Mask, task: Task) -> None:
         """One run on an edit's own task. A pass counts for little, but a failure tells."""
         belief = self.belief
-        if cases := [case for task in own if (case := belief.case(task))]:
-            case = cases[edit % len(cases)]
+        if case := belief.case(task):
             _, (tried,) = belief.ownership(np.array([case.number]))
             edits = grown(shown, tried.shape) & ~tried
             edits[[edit, *belief.composer.needs(edit)]] = True
