@@ -35,7 +35,7 @@ class Posterior:
         causes = min(_MOST_CAUSES, round(3 * math.sqrt(tasks)))
         self.causes, self.harm = Causes(causes, _CHAINS, rng), Harm(tasks, _CHAINS, rng)
         self.neighbours, self.response = Neighbours(), Response()
-        self._usual_rates = np.array([self.harm.prior(share) for share in priors.HARMFUL])
+        self._usual_rates = np.array([self.harm.prior(share) for share in priors.HARMFUL_SHARES])
         self.strengths: Floats = np.array(priors.STRENGTHS)
         """The shares of this proposer's edits of each strength."""
         self.rates: Floats = self._usual_rates

@@ -16,6 +16,7 @@ from agentdescent_credit._pooled.belief import MOST_RUNS, Belief, Case, set_key
 from agentdescent_credit._pooled.design import Design
 from agentdescent_credit._pooled.explanation import refused
 from agentdescent_credit._pooled.keep_all import KeepAll
+from agentdescent_credit._pooled.selection import is_worthwhile
 
 Job = Callable[[], Awaitable[object]]
 
@@ -62,6 +63,11 @@ class Search:
     def refit(self) -> None:
         sweeps = 2 if self.belief.rows < _FEW_ROWS else 1
         self.belief.update(sweeps, _KEPT_SWEEPS, self.keep_all.wins)
+
+    def result(self) -> Mask:
+        """The best set, or no edit if that is expected to gain too little to be trusted."""
+        belief = self.belief
+        return belief.best & (self.keep_all.wins or is_worthwhile(belief.effects, belief.best))
 
     def settle(self) -> None:
         """Fit the model at length, for a decision that will stand."""

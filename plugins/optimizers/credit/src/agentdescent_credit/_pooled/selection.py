@@ -11,7 +11,7 @@ from agentdescent_credit._text.composer import Composer
 HARMFUL_RATE = 0.04
 """An edit that is expected to break this share of tasks is taken to be harmful."""
 _LEAST_GAIN, _LEAST_LINES = 0.025, 50
-"""A set must be worth either, as the best of many useless edits looks a little useful."""
+"""A result must be worth either, as the best of many useless edits looks a little useful."""
 
 
 def select(effects: Effects, composer: Composer) -> Mask:
@@ -31,9 +31,11 @@ def select(effects: Effects, composer: Composer) -> Mask:
         missing = [needed for needed in composer.needs(edit) if not chosen[needed]]
         if missing and worth[edit] + worth[missing].sum() > 0:
             chosen[missing] = True
-    chosen = composer.build(chosen, priority)[0]
-    enough: Mask = chosen & (effects.total(chosen) >= min(_LEAST_GAIN, _LEAST_LINES * cost))
-    return enough
+    return composer.build(chosen, priority)[0]
+
+
+def is_worthwhile(effects: Effects, edits: Mask) -> bool:
+    return effects.total(edits) >= min(_LEAST_GAIN, _LEAST_LINES * effects.line_cost)
 
 
 def select_all(effects: Effects, composer: Composer) -> Mask:
