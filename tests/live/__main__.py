@@ -13,7 +13,7 @@ from support.data import DATA, ROOT
 
 TRIALS = dict.fromkeys(["pipeline", "credit", "credit-pooled"], "clinc6.toml")
 TRIALS["gepa"] = "clinc6-gepa.toml"
-USUAL = ("pipeline", "credit", "gepa")
+USUAL = ("pipeline", "credit", "credit-pooled", "gepa")
 LEAST_SCORES = {"pipeline": 0.70}
 
 

@@ -37,6 +37,8 @@ from agentdescent.governance import layer_of
 ENGINE_CONFIG = AggregatorConfig(batch_trigger=2, max_wait_rounds=1)
 """What a run uses when it is given no `agg_config`."""
 
+_ENOUGH_POOLED = 30
+
 
 @frozen
 class Setup:
@@ -103,6 +105,8 @@ class Setup:
     def least_calls(self) -> int:
         """Enough to score the seed, make one candidate, gate it, and test both."""
         forecast, held_out = self.solver.forecast(self.settings), len(self.splits.held_out)
+        if self.splits.pooled:  # the optimizer may score on fewer, by `score_on`
+            held_out = min(held_out, _ENOUGH_POOLED)
         batches = (held_out, 2 * len(self.splits.test))
         rollouts = held_out + 2 * self.group_size + 1 + sum(map(forecast.with_room, batches))
         return math.ceil((rollouts + self.policies.extra_rollouts) * forecast.calls_per_rollout)

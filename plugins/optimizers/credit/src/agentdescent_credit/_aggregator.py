@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from agentdescent import (
@@ -11,12 +12,16 @@ from agentdescent import (
     Ledger,
     MergeReport,
     Run,
+    Task,
     Verifier,
     install_policy,
     resolve,
 )
-from agentdescent_credit._gated.optimizer import GatedOptimizer
-from agentdescent_credit._pooled.optimizer import PooledOptimizer
+from agentdescent.similarity import TaskSimilarity
+from agentdescent_credit._modelled.optimizer import ModelOptimizer
+from agentdescent_credit._traced.optimizer import TracingOptimizer
+
+_SAMPLE = 200
 
 
 class CreditAggregator:
@@ -50,7 +55,11 @@ class CreditAggregator:
 
     def attach(self, run: Run) -> None:
         self._seed_id = run.seed.id
-        self._optimizer = PooledOptimizer(run) if run.pooled else GatedOptimizer(run, self._gate)
+        self._optimizer: ModelOptimizer | TracingOptimizer
+        if run.pooled and _can_be_grouped(run.train):
+            self._optimizer = ModelOptimizer(run)
+        else:
+            self._optimizer = TracingOptimizer(run, None if run.pooled else self._gate)
 
     async def work(self, worker: int) -> None:
         await self._optimizer.work()
@@ -67,3 +76,10 @@ class CreditAggregator:
             self._optimizer.finalize()
         finally:
             self._ledger.promote_to_stable(self._seed_id)
+
+
+def _can_be_grouped(tasks: Sequence[Task]) -> bool:
+    """Whether most tasks read like another. Those that are only an id or an image do not."""
+    sample = tasks[:: 1 + len(tasks) // _SAMPLE]
+    similarity = TaskSimilarity(sample)
+    return 2 * sum((similarity.to(i) > 0).sum() > 1 for i in range(len(sample))) > len(sample)

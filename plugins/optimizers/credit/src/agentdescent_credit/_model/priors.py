@@ -28,7 +28,7 @@ MODES = (0.35, 0.45, 0.2)
 """The shares of causes with nothing to mend, whose edits overlap, and whose edits add up."""
 SECOND_CAUSE = 0.15
 """The share of tasks that have two causes."""
-CONCENTRATION, DISCOUNT = 3.0, 0.4
+CONCENTRATION, DISCOUNT = 2.0, 0.4
 """Of the Pitman-Yor process that deals tasks to causes."""
 LIKENESS = 3.7
 """How strongly tasks that read alike are thought to share a cause."""

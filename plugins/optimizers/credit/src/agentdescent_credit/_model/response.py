@@ -91,7 +91,9 @@ class Response:
         usual = table.by_task(information * table.size) / (table.by_task(information) + 1e-9)
         size, precision = table.size - usual[table.task], priors.DRAG_SPREAD**-2
         gradient = -residual @ size - (self.drag - priors.DRAG) * precision
-        self.drag += 0.5 * float(gradient / (information @ size**2 + precision))
+        # Below zero, the drag would take the credit for help that the causes have yet to explain.
+        step = 0.5 * float(gradient / (information @ size**2 + precision))
+        self.drag = max(0.0, self.drag + step)
 
 
 def _share(count: float, total: float, prior: float, weight: float) -> float:

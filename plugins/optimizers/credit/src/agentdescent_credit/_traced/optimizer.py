@@ -8,8 +8,12 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from agentdescent import (
     AcceptancePolicy,
+    AcceptDecision,
+    Artifact,
     EvidenceCard,
     MergeReport,
     Pending,
@@ -18,12 +22,12 @@ from agentdescent import (
     Unmeasured,
 )
 from agentdescent.abilities import HasExtraRollouts, declared
-from agentdescent_credit._gated.agenda import Agenda, Experiment
-from agentdescent_credit._gated.edits import Edits, EditSet
-from agentdescent_credit._gated.explanation import verdicts
-from agentdescent_credit._gated.lab import Lab
-from agentdescent_credit._gated.trials import Trials
 from agentdescent_credit._text.fold import FOLD_CALLS, could_fold, fold, settle_fold
+from agentdescent_credit._traced.agenda import Agenda, Experiment
+from agentdescent_credit._traced.edits import Edits, EditSet
+from agentdescent_credit._traced.explanation import verdicts
+from agentdescent_credit._traced.lab import Lab
+from agentdescent_credit._traced.trials import Trials
 from agentdescent_credit._verdicts import dropped, evidence
 
 _FIRST_GATE = 2
@@ -31,12 +35,19 @@ _FIRST_GATE = 2
 _GATE_SPACING = 4
 _GATES_LEFT, _TASKS_LEFT = 20, 0.3
 """A gate in mid-run needs budget for this many more, and this share of the tasks still unmet."""
+_FOR_SCORING, _SCORED = 0.05, (8, 100)
+"""With no gate: the share of the budget for scoring a commit, and the fewest and most tasks."""
 _FOR_A_SMALLER_SET, _FOR_A_FOLD = 0.05, 0.25
 """The most of the budget that is kept for a second gate."""
 
 
-class GatedOptimizer:
-    def __init__(self, run: Run, gate: AcceptancePolicy) -> None:
+class TracingOptimizer:
+    """With no gate, the rows are pooled, and a few of them are scored for each commit."""
+
+    def __init__(self, run: Run, gate: AcceptancePolicy | None) -> None:
+        if gate is None:
+            size = np.clip(_FOR_SCORING * run.calls_left / run.calls_per_rollout, *_SCORED)
+            run.score_on(run.rng.sample(list(run.train), min(int(size), len(run.train))))
         self._run, self._gate, self._edits = run, gate, Edits(run.head())
         self._lab = Lab(run, self._edits)
         self._trials = Trials(self._lab)
@@ -120,7 +131,7 @@ class GatedOptimizer:
         """The fold must score no worse than the head, and pass the gate against the seed."""
         run, head = self._run, self._run.head()
         if self._lab.rollouts_left >= self._gate_size and (folded := await fold(run, head)):
-            decision = await run.judge(self._gate, run.seed, folded)
+            decision = await self._judge(run.seed, folded)
             before, after = map(fmean, await run.gather(map(run.scores, (head, folded))))
             refusal = "" if decision.accept else decision.detail or "the gate turned it down"
             self._reports.append(settle_fold(run, head, folded, before, after, refusal))
@@ -204,11 +215,17 @@ class GatedOptimizer:
             sum(e.bit for e in live if risks[e.index] < e.promise * (1 + len(e.fixed)))
         )
 
+    async def _judge(self, base: Artifact, candidate: Artifact) -> AcceptDecision:
+        if self._gate is not None:
+            return await self._run.judge(self._gate, base, candidate)
+        await self._run.scores(candidate)
+        return AcceptDecision(True, "committed", "the edits that are expected to help")
+
     async def _submit(self, edits: EditSet) -> None:
         if edits in self._judged:
             return
         run, head, candidate = self._run, self._run.head(), self._edits.artifact(edits)
-        decision = await run.judge(self._gate, head, candidate)
+        decision = await self._judge(head, candidate)
         self._judged.add(edits)
         report = MergeReport(
             head.id,

@@ -15,7 +15,7 @@ from agentdescent_credit._model.arrays import Floats, Ints, Mask, grown
 from agentdescent_credit._model.effects import Effects
 from agentdescent_credit._model.posterior import Posterior
 from agentdescent_credit._model.table import Row, Table
-from agentdescent_credit._pooled.selection import select, select_all
+from agentdescent_credit._modelled.selection import select, select_all
 from agentdescent_credit._text.composer import Composer
 
 MOST_RUNS = 24
@@ -80,6 +80,13 @@ class Belief:
         if self._high > low:
             return low, self._high
         return (low - 1, low) if low >= self._solved else (low, low + 1)
+
+    @property
+    def risk(self) -> float:
+        """The harm that is expected of one of this proposer's edits, before it has been run."""
+        posterior = self.posterior
+        kinds = np.array([posterior.strengths[0], 1 - posterior.strengths[0]])
+        return float(kinds @ posterior.rates @ posterior.harm.rates * self.effects.hit_cost)
 
     def case(self, task: Task) -> Case | None:
         return self._by_id.get(task.id)

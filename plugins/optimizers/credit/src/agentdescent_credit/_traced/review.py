@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from agentdescent_credit._gated.cases import Case
-from agentdescent_credit._gated.edits import Edit, EditSet
-from agentdescent_credit._gated.lab import Lab
+from agentdescent_credit._traced.cases import Case
+from agentdescent_credit._traced.edits import Edit, EditSet
+from agentdescent_credit._traced.lab import Lab
 
 _LEAD = 2
 """A question is settled when one answer has come this many times more than the other."""

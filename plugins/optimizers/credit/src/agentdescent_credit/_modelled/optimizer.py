@@ -11,9 +11,9 @@ import numpy as np
 
 from agentdescent import Artifact, EvidenceCard, MergeReport, Run, SearchEnded, Task, Unmeasured
 from agentdescent_credit._model.arrays import Mask, grown
-from agentdescent_credit._pooled.explanation import verdicts
-from agentdescent_credit._pooled.recovery import recover
-from agentdescent_credit._pooled.search import Search
+from agentdescent_credit._modelled.explanation import verdicts
+from agentdescent_credit._modelled.recovery import recover
+from agentdescent_credit._modelled.search import Search
 from agentdescent_credit._text.fold import FOLD_CALLS, could_fold, fold, settle_fold
 from agentdescent_credit._verdicts import Verdict, dropped, evidence
 
@@ -25,7 +25,7 @@ _FIRST_CHECKPOINT = 100
 """In rollouts. Each later one comes after twice as many, if as many as this are still left."""
 
 
-class PooledOptimizer:
+class ModelOptimizer:
     def __init__(self, run: Run) -> None:
         self._run, self._search = run, Search(run)
         self._belief = self._search.belief
@@ -74,7 +74,7 @@ class PooledOptimizer:
         if not belief.cases:
             return
         self._search.settle()
-        edits, artifact = belief.build(belief.best)
+        edits, artifact = belief.build(self._search.result())
         self._offer("the run ended before it could be scored")
         try:
             run.score_on(tasks := self._scored_tasks(artifact))
@@ -114,7 +114,7 @@ class PooledOptimizer:
 
     async def _checkpoint(self) -> None:
         """Commit the best set, so that a run that is stopped has something to show."""
-        run, (edits, artifact) = self._run, self._belief.build(self._belief.best)
+        run, (edits, artifact) = self._run, self._belief.build(self._search.result())
         unknown = [task for task in run.held_out if not run.known(artifact, task)]
         await run.gather(self._search.roll_out(task, edits) for task in unknown)
         self._commit(edits, artifact)
@@ -150,10 +150,13 @@ class PooledOptimizer:
     def _keep_runner_up(self, edits: Mask) -> None:
         """The result with the edits that are more likely than not to mend something more."""
         belief = self._belief
-        wider, artifact = belief.build(edits | ((belief.effects.help(edits) > 0).mean(0) > 0.5))
-        if not np.array_equal(wider, edits):
-            reason = "its further edits were not expected to be worth their risk and their length"
-            self._run.keep_alternative("uncommitted", artifact, reason)
+        wider, artifact = belief.build(
+            belief.best | ((belief.effects.help(edits) > 0).mean(0) > 0.5)
+        )
+        reason = "its further edits were not expected to be worth their risk and their length"
+        self._run.keep_alternative(
+            "uncommitted", artifact if (wider > edits).any() else None, reason
+        )
 
     def _fold(self, artifact: Artifact, tasks: list[Task]) -> None:
         run = self._run
@@ -180,7 +183,10 @@ class PooledOptimizer:
     def _explain(self) -> list[Verdict]:
         belief = self._belief
         judged = verdicts(
-            belief, grown(self._committed, belief.best.shape), self._search.keep_all.wins
+            belief,
+            grown(self._committed, belief.best.shape),
+            self._search.result(),
+            self._search.keep_all.wins,
         )
         self._run.explain(evidence(judged))
         return judged

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from agentdescent_credit._gated.bisection import Bisection
-from agentdescent_credit._gated.cases import Case
-from agentdescent_credit._gated.edits import EditSet, members
-from agentdescent_credit._gated.lab import Lab
+from agentdescent_credit._traced.bisection import Bisection
+from agentdescent_credit._traced.cases import Case
+from agentdescent_credit._traced.edits import EditSet, members
+from agentdescent_credit._traced.lab import Lab
 
 _RENEWAL = 1.3
 _SEED_WORTH, _HALF_POWER = 4, 8

@@ -9,7 +9,7 @@ import numpy as np
 
 from agentdescent import Rollout, Run
 from agentdescent_credit._model.arrays import Floats
-from agentdescent_credit._pooled.belief import Belief, Case, set_key
+from agentdescent_credit._modelled.belief import Belief, Case, set_key
 
 _FIRST, _FOR_EACH_ROLLOUT = 16, 0.1
 """Each edit must be tested, so no more failures are shown than this allows."""
@@ -30,14 +30,18 @@ class Advice:
         """How often each task has been shown."""
 
     def groups(self, busy: Container[int], more_to_come: bool, freely: bool) -> list[list[Rollout]]:
-        """Failures that read alike, a group to a call. `freely` is for edits that need no test."""
+        """Failures that read alike, a group to a call. `freely` shows each new one at once."""
         run, belief = self._run, self._belief
         if not run.can_propose:
             return []
         needs, size = self._needs(busy, freely), run.proposal_batch
         allowed = _FIRST + _FOR_EACH_ROLLOUT * belief.rollouts - self.shown.total()
         groups: list[list[Rollout]] = []
-        while needs and (freely or size * len(groups) < allowed):
+        while needs:
+            if size * len(groups) >= allowed:
+                new = (task for task in needs if not self.shown[belief.cases[task].task.id])
+                if not freely or not (needs := {task: needs[task] for task in new}):
+                    break
             # A full group is worth waiting for, while tasks are still being met.
             if len(needs) < size and more_to_come and not self._is_late():
                 break
@@ -72,7 +76,7 @@ class Advice:
         belief, effects = self._belief, self._belief.effects
         room, saturated, needs = self._room(), self._is_saturated(), {}
         least = _LEAST_NEED * effects.line_cost + max(0, effects.drag_cost) / 2
-        least += self._is_late() * self._risk()
+        least += self._is_late() * belief.risk
         for case in belief.cases:
             times = self.shown[case.task.id]
             if case.number in busy or times >= _MOST_TIMES:
@@ -111,9 +115,3 @@ class Advice:
     def _is_late(self) -> bool:
         left = self._run.calls_left / self._run.calls_per_rollout
         return left < _LATE * (left + self._belief.rollouts)
-
-    def _risk(self) -> float:
-        """The harm that is expected of an edit of which nothing is known."""
-        posterior = self._belief.posterior
-        kinds = np.array([posterior.strengths[0], 1 - posterior.strengths[0]])
-        return float(kinds @ posterior.rates @ posterior.harm.rates * self._belief.effects.hit_cost)

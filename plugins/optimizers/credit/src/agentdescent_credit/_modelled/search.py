@@ -11,12 +11,12 @@ import numpy as np
 
 from agentdescent import Rollout, Run, Task
 from agentdescent_credit._model.arrays import Mask, grown
-from agentdescent_credit._pooled.advice import Advice
-from agentdescent_credit._pooled.belief import MOST_RUNS, Belief, Case, set_key
-from agentdescent_credit._pooled.design import Design
-from agentdescent_credit._pooled.explanation import refused
-from agentdescent_credit._pooled.keep_all import KeepAll
-from agentdescent_credit._pooled.selection import is_worthwhile
+from agentdescent_credit._modelled.advice import Advice
+from agentdescent_credit._modelled.belief import MOST_RUNS, Belief, Case, set_key
+from agentdescent_credit._modelled.design import Design
+from agentdescent_credit._modelled.explanation import refused
+from agentdescent_credit._modelled.keep_all import KeepAll
+from agentdescent_credit._modelled.selection import is_worthwhile
 
 Job = Callable[[], Awaitable[object]]
 
@@ -67,7 +67,9 @@ class Search:
     def result(self) -> Mask:
         """The best set, or no edit if that is expected to gain too little to be trusted."""
         belief = self.belief
-        return belief.best & (self.keep_all.wins or is_worthwhile(belief.effects, belief.best))
+        return belief.best & (
+            self.keep_all.wins or is_worthwhile(belief.effects, belief.best, belief.risk)
+        )
 
     def settle(self) -> None:
         """Fit the model at length, for a decision that will stand."""
@@ -162,7 +164,7 @@ class Search:
             return
         for card in await self._run.propose(artifact, failures, refused=refused(belief, tasks)):
             edit = belief.add_edit(card.diff, artifact, edits, card.trajectory_refs)
-            if edit is not None and not self.keep_all.promising:
+            if edit is not None and not self.keep_all.wins:
                 own = self._run.rng.sample(card.trajectory_refs, len(card.trajectory_refs))
                 self._jobs += [partial(self._trial, edit, edits, task) for task in own[:_TRIALS]]
 

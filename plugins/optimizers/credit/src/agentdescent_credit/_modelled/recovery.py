@@ -6,7 +6,7 @@ from functools import cache
 
 from agentdescent import Diff, Run
 from agentdescent_credit._model.arrays import Mask
-from agentdescent_credit._pooled.search import Search
+from agentdescent_credit._modelled.search import Search
 
 
 def recover(run: Run, search: Search) -> None:

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 
-from agentdescent_credit._gated.cases import Case
-from agentdescent_credit._gated.edits import Edit, EditSet
-from agentdescent_credit._gated.lab import Lab
+from agentdescent_credit._traced.cases import Case
+from agentdescent_credit._traced.edits import Edit, EditSet
+from agentdescent_credit._traced.lab import Lab
 
 _LEAST_DROPPED = 4
 _LEAST_FIXED = 3

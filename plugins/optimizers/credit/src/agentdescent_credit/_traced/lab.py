@@ -8,11 +8,11 @@ from statistics import median
 import numpy as np
 
 from agentdescent import Diff, Rollout, Run, Task
-from agentdescent_credit._gated.bisection import Bisection
-from agentdescent_credit._gated.cases import Case
-from agentdescent_credit._gated.edits import Edit, Edits, EditSet, members, within
-from agentdescent_credit._gated.effects import Frequency, Vector
-from agentdescent_credit._gated.searches import Searches
+from agentdescent_credit._traced.bisection import Bisection
+from agentdescent_credit._traced.cases import Case
+from agentdescent_credit._traced.edits import Edit, Edits, EditSet, members, within
+from agentdescent_credit._traced.effects import Frequency, Vector
+from agentdescent_credit._traced.searches import Searches
 
 Drop = tuple[Diff, str, str]
 """A diff, and a word and a sentence that say why it went."""

@@ -8,23 +8,23 @@ import numpy as np
 
 from agentdescent import Diff, Task
 from agentdescent_credit._model.arrays import Mask
-from agentdescent_credit._pooled.belief import Belief
-from agentdescent_credit._pooled.selection import HARMFUL_RATE
+from agentdescent_credit._modelled.belief import Belief
+from agentdescent_credit._modelled.selection import HARMFUL_RATE
 from agentdescent_credit._verdicts import CHANCE, HARMFUL, ORPHANED, PROVEN, SUPERSEDED, Verdict
 
 _LIKELY, _LEAST_RUNS, _LEAST_FIXED = 0.8, 3, 3
-_INERT = 0.8
+_INERT, _WORTH_ALONE = 0.8, 20
 _USELESS = "useless: it is not expected to add enough to be worth a line"
 
 
-def verdicts(belief: Belief, kept: Mask, keep_all: bool) -> list[Verdict]:
+def verdicts(belief: Belief, kept: Mask, chosen: Mask, keep_all: bool) -> list[Verdict]:
     if not belief.edits:
         return []
     effects, (low, high) = belief.effects, belief.scale
     effect = effects.posterior(kept)
     means, bounds = effects.mean(kept), np.array([effect.quantile(q) for q in (0.025, 0.975)]).T
     gains = effect.expected(effect.values > 0)
-    alone, beside = (effects.help(edits).mean(0) for edits in (np.zeros_like(kept), kept))
+    alone = effects.mean(np.zeros_like(kept))
     runs, (fixed, broke) = belief.table.included.sum(0), _changes(belief)
 
     def why_kept(edit: int) -> str:
@@ -40,13 +40,15 @@ def verdicts(belief: Belief, kept: Mask, keep_all: bool) -> list[Verdict]:
         return "unproven: it is expected to add more than it costs, on little evidence"
 
     def why_not(edit: int) -> str:
-        if belief.best[edit]:
+        if chosen[edit]:
             return "unchecked: it is in the best set, which the run ended too soon to score"
+        if belief.best[edit]:
+            return "useless: with all the other good edits, it gains too little to be trusted"
         if effects.rate[edit] >= HARMFUL_RATE and means[edit] < 0 and broke[edit]:
             return HARMFUL
         if means[edit] > effects.line_cost:
             return SUPERSEDED if kept[belief.composer.needs(edit)].all() else ORPHANED
-        if alone[edit] > 2 * beside[edit] + effects.line_cost and effects.inert[edit] < _INERT:
+        if alone[edit] > _WORTH_ALONE * effects.line_cost and effects.inert[edit] < _INERT:
             return "redundant: the kept edits already do what it would"
         if runs[edit] < _LEAST_RUNS:
             return "unchecked: it was run too seldom to be worth the risk"

@@ -10,8 +10,8 @@ from attrs import Factory, define
 from numpy.typing import NDArray
 
 from agentdescent import Artifact, Diff
-from agentdescent_credit._gated.effects import LARGE, Effect, Indices
 from agentdescent_credit._text.composer import Composer
+from agentdescent_credit._traced.effects import LARGE, Effect, Indices
 
 EditSet = int
 """Bit i stands for edit i. Each task remembers several sets, so they must be small and quick."""

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from agentdescent import Unmeasured
-from agentdescent_credit._gated.bisection import Bisection
-from agentdescent_credit._gated.edits import Edits
-from agentdescent_credit._gated.effects import Vector
+from agentdescent_credit._traced.bisection import Bisection
+from agentdescent_credit._traced.edits import Edits
+from agentdescent_credit._traced.effects import Vector
 
 
 class Searches:

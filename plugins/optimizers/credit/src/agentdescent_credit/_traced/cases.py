@@ -7,7 +7,7 @@ from collections import Counter
 from attrs import Factory, define
 
 from agentdescent import Rollout, Task
-from agentdescent_credit._gated.edits import EditSet
+from agentdescent_credit._traced.edits import EditSet
 
 
 @define(eq=False)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from agentdescent_credit._model.arrays import Floats, Ints, Mask
-from agentdescent_credit._pooled.belief import Belief, set_key
+from agentdescent_credit._modelled.belief import Belief, set_key
 
 _SETS, _CANDIDATES = 12, 48
 """The sets that are drawn for a batch, and the candidates that are scored for each experiment."""
 _LEAST_WORTH = 0.01
 """An experiment must be expected to save this share of what a line costs."""
-_HELP = 0.5
+_HELP = 0.35
 """Chains disagree partly because they are few, so what they promise is discounted."""
 _REPEAT = 0.02
 """A solver often repeats its own accidents on the same text."""

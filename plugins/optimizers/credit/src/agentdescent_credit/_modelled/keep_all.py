@@ -12,13 +12,13 @@ from statistics import fmean, stdev
 import numpy as np
 
 from agentdescent_credit._model.arrays import Mask
-from agentdescent_credit._pooled.belief import Belief, Case
-from agentdescent_credit._pooled.selection import select_all
+from agentdescent_credit._modelled.belief import Belief, Case
+from agentdescent_credit._modelled.selection import select_all
 
 _LEAST_EDITS, _GROWTH = 24, 1.5
 """A check is made at this many edits, and again whenever they have grown by this factor."""
 _LEAST_TASKS, _MOST_TASKS, _FIRST_LOOK = 50, 150, 16
-_SHARE_OF_MODELLED = 0.35
+_SHARE_OF_MODELLED = 0.25
 """The model's choice was fitted to these tasks, so its gain is overstated. This one is not."""
 
 
@@ -30,7 +30,7 @@ class KeepAll:
         self.wins = False
         """Whether all the edits together did well enough to be kept."""
         self.promising = False
-        """Whether they did no worse than the seed."""
+        """Whether they did so, if perhaps by chance."""
         self._due_at: float = _LEAST_EDITS
         self._waiting: deque[Case] = deque()
         self._gains: list[float] = []
@@ -57,12 +57,12 @@ class KeepAll:
         if gain + 2 * error < bar:
             self._waiting.clear()
         if not self._waiting:
-            self.wins, self.promising = gain > max(bar, error * (not self.wins)), gain > 0
+            self.wins, self.promising = gain > max(bar, error * (not self.wins)), gain > bar
 
     def _begin(self, rollouts_left: float) -> None:
         belief = self._belief
         cases = [case for case in belief.cases if case.seed_reward is not None]
-        if len(cases) >= _LEAST_TASKS and rollouts_left >= min(len(cases), _MOST_TASKS):
-            order = self._rng.permutation(len(cases))[:_MOST_TASKS]
+        if len(cases) >= _LEAST_TASKS and rollouts_left >= _LEAST_TASKS:
+            order = self._rng.permutation(len(cases))[: int(min(_MOST_TASKS, rollouts_left * 0.8))]
             self._waiting, self._gains = deque(cases[index] for index in order), []
             self._due_at = _GROWTH * belief.edits

@@ -8,12 +8,12 @@ from functools import partial
 from itertools import islice
 
 from agentdescent import Task, Unmeasured
-from agentdescent_credit._gated.appeal import Appeal
-from agentdescent_credit._gated.cases import Case
-from agentdescent_credit._gated.lab import Lab
-from agentdescent_credit._gated.probes import Prober
-from agentdescent_credit._gated.review import Reviewer
-from agentdescent_credit._gated.trials import Trials
+from agentdescent_credit._traced.appeal import Appeal
+from agentdescent_credit._traced.cases import Case
+from agentdescent_credit._traced.lab import Lab
+from agentdescent_credit._traced.probes import Prober
+from agentdescent_credit._traced.review import Reviewer
+from agentdescent_credit._traced.trials import Trials
 
 Experiment = Callable[[], Awaitable[None]]
 Offer = Callable[[], Experiment | None]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from agentdescent_credit._gated.edits import Edit, EditSet
-from agentdescent_credit._gated.lab import Drop, Lab
+from agentdescent_credit._traced.edits import Edit, EditSet
+from agentdescent_credit._traced.lab import Drop, Lab
 from agentdescent_credit._verdicts import CHANCE, PROVEN, Verdict
 
 

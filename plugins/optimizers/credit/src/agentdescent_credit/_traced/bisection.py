@@ -7,8 +7,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from agentdescent_credit._gated.edits import EditSet, members, within
-from agentdescent_credit._gated.effects import Vector
+from agentdescent_credit._traced.edits import EditSet, members, within
+from agentdescent_credit._traced.effects import Vector
 
 _SURE_OF_A_CHANGE, _SURE_OF_NOISE = 0.9, 0.8
 

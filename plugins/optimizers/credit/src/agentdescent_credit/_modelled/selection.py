@@ -10,7 +10,7 @@ from agentdescent_credit._text.composer import Composer
 
 HARMFUL_RATE = 0.04
 """An edit that is expected to break this share of tasks is taken to be harmful."""
-_LEAST_GAIN, _LEAST_LINES = 0.025, 50
+_LEAST_GAIN, _LEAST_LINES = 0.02, 40
 """A result must be worth either, as the best of many useless edits looks a little useful."""
 
 
@@ -34,8 +34,9 @@ def select(effects: Effects, composer: Composer) -> Mask:
     return composer.build(chosen, priority)[0]
 
 
-def is_worthwhile(effects: Effects, edits: Mask) -> bool:
-    return effects.total(edits) >= min(_LEAST_GAIN, _LEAST_LINES * effects.line_cost)
+def is_worthwhile(effects: Effects, edits: Mask, risk: float) -> bool:
+    """`risk` is the usual harm of an edit, which is what is lost if the model is wrong."""
+    return effects.total(edits) >= min(_LEAST_GAIN, _LEAST_LINES * effects.line_cost) + 1.5 * risk
 
 
 def select_all(effects: Effects, composer: Composer) -> Mask:

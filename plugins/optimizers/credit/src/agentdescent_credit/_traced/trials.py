@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from math import fsum
 
 from agentdescent import Diff, ProposalRefused, Rollout
-from agentdescent_credit._gated.cases import Case
-from agentdescent_credit._gated.edits import Edit, EditSet
-from agentdescent_credit._gated.effects import Frequency
-from agentdescent_credit._gated.lab import Drop, Lab
+from agentdescent_credit._traced.cases import Case
+from agentdescent_credit._traced.edits import Edit, EditSet
+from agentdescent_credit._traced.effects import Frequency
+from agentdescent_credit._traced.lab import Drop, Lab
 
 _ROUNDING = 1e-9
 _PROMISE = 0.75

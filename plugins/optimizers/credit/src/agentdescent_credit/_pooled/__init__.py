@@ -1,1 +1,0 @@
-"""The search when all rows are pooled: the model chooses each call, and the result."""
