@@ -62,7 +62,9 @@ class Model:
 
     def reflect(self, prompt):
         start = time.thread_time()
-        failed = [int(number) for number in dict.fromkeys(re.findall(r"case #(\d+)", prompt))]
+        failed = [
+            int(number) for number in dict.fromkeys(re.findall(r"Input: case #(\d+)", prompt))
+        ]
         lessons = self.world.advise(self._known(prompt), failed)
         reply = "\n".join(map(self._edit, lessons if self.strategy == "document" else lessons[:1]))
         self.own_cpu.append(time.thread_time() - start)

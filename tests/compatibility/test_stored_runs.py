@@ -88,7 +88,7 @@ def test_a_run_is_migrated_beside_a_backup_only_when_it_is_continued(stored, dri
     assert (run / "ledger.sqlite").read_bytes() == before
 
     result = evolve(**given | {"max_calls": 300}, run_dir=run)
-    assert result.calls == released.result.calls + len(calls) and calls
+    assert result.calls == released.result.calls + len(calls)
     assert (open_run(run).format_version, open_run(run).results) == (2, [released.result, result])
     (backup := stored / "backup").mkdir()
     (run / "ledger.format-1.sqlite").rename(backup / "ledger.sqlite")

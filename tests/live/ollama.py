@@ -16,6 +16,14 @@ MODELS = {
     "smol": "HuggingFaceTB/SmolLM2-360M-Instruct",
     "smol-1.7b": "HuggingFaceTB/SmolLM2-1.7B-Instruct",
 }
+_FILES = (
+    "config.json",
+    "generation_config.json",
+    "model.safetensors",
+    "special_tokens_map.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+)
 _SECONDS_TO_START = 120
 _MODELFILE = '''\
 FROM {source}
@@ -55,14 +63,12 @@ class Ollama:
         """Offer one of `MODELS`. It is downloaded and quantized the first time only."""
         weights = f"{name}-q8"
         if self.command("show", weights, check=False).returncode:
-            from huggingface_hub import snapshot_download
+            from huggingface_hub import hf_hub_download
 
-            files = ["*.json", "model.safetensors", "merges.txt"]
             # Ollama refuses the links that the hub's own cache is made of.
             folder = CACHE / "download"
-            snapshot_download(
-                MODELS[name], allow_patterns=files, ignore_patterns="*/*", local_dir=folder
-            )
+            for file in _FILES:
+                hf_hub_download(MODELS[name], file, local_dir=folder)
             self._create(weights, _MODELFILE.format(source=folder), "-q", "q8_0")
             shutil.rmtree(folder)
         self._create(name, f"FROM {weights}\nPARAMETER num_thread {threads or 0}\n")

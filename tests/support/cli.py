@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 
 import tomli_w
@@ -42,7 +43,7 @@ def teacher(request):
     """A server's replies for `quiz_config` under the `document` strategy."""
     if request.body["model"] != "writer":
         return ports.answer(request.text)
-    return ports.lesson(request.prompt.partition("</artifact>")[2])
+    return ports.lesson(" ".join(re.findall("Input: .*", request.prompt)))
 
 
 def skill_config(folder, server, directory=".", **changes):

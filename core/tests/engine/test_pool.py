@@ -98,7 +98,7 @@ def test_a_run_pools_only_if_nobody_chose_a_split_or_a_gate(given, pooled):
     assert result.scored_on == (len(planned.held_out) if pooled else None)
 
 
-def test_the_nominal_split_and_the_least_budget_are_those_of_a_run_that_does_not_pool(tmp_path):
+def test_the_nominal_split_and_a_small_least_budget_are_those_of_a_run_that_does_not_pool(tmp_path):
     test, stored = questions(6, "test"), []
     pooled, split = scripted_options(test=test), scripted_options(test=test, held_out_frac=0.4)
     one, other = plan(**pooled), plan(**split)
@@ -347,3 +347,8 @@ def test_a_larger_budget_replays_the_run_and_scores_what_was_left(tmp_path):
     assert short.scored_on < 60
     assert (rewards(longer), longer.warnings) == ((0, 1, 60), [])
     assert longer.calls == evolve(**options, max_calls=400).calls
+
+
+def test_the_least_budget_of_a_pooled_run_does_not_grow_with_its_tasks():
+    few, many = (plan(**scripted_options(tasks=questions(count))) for count in (100, 1000))
+    assert few.least_calls == many.least_calls < len(many.held_out)

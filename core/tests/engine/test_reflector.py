@@ -438,7 +438,8 @@ def test_a_users_own_proposer_is_never_cut_off():
 def test_it_all_holds_under_credit(asynchronous):
     def reply(prompt):
         flag = flags_ticket_2(prompt).replace("<no-edit/>", "")
-        return f'<insert after="3">- Route each refund request.</insert>{flag}'
+        edit = '<insert after="3">- Route each refund request.</insert>'
+        return f"{edit}{flag}" if "<wrong-label" in flag else "<no-edit/>"
 
     given = {"held_out": None, "test": tickets(8, "hidden"), "rounds": None, "max_calls": 600}
     given |= {"policies": Policies(aggregator="credit"), "asynchronous": asynchronous}

@@ -70,6 +70,7 @@ def test_a_failed_continuation_leaves_a_finished_directory(server, tmp_path):
     run = tmp_path / "runs/quiz"
     server.reply = lambda request: "Try harder."
     config = skill_config(tmp_path, server)
+    config.write_text(config.read_text().replace("[data]", "[data]\nheld_out = 12"))
     cli("run", config)
     server.reply = lambda request: Status(401)
     config.write_text(config.read_text().replace("max_calls = 120", "max_calls = 400"))

@@ -24,8 +24,8 @@ def test_a_run_ends_with_the_test_score_and_the_bill_and_changes_no_file(server,
 
 
 def test_no_better_than_the_seed_is_said_plainly(server, tmp_path):
-    server.reply = lambda request: "Try harder."
-    said = cli("run", quiz_config(tmp_path, server, run={"max_calls": 120})).out
+    server.reply = lambda request: f"Try harder, {len(server.requests)}."
+    said = cli("run", quiz_config(tmp_path, server, run={"max_calls": 200})).out
     assert said.startswith("Unchanged") and "commonest refusal was edit-useless" in said
 
 

@@ -78,6 +78,25 @@ def knows(rendered, task):
     return "right" if task.prompt.split()[-1] in rendered else "wrong"
 
 
+# It comes first, as the shared cluster opens ports whenever it replaces a killed worker.
+def test_a_new_cluster_listens_on_loopback_serves_no_page_and_stops():
+    def listening():
+        me = psutil.Process()
+        connections = [c for p in (me, *me.children(recursive=True)) for c in p.net_connections()]
+        return {c.laddr for c in connections if c.status == psutil.CONN_LISTEN}
+
+    before = listening()
+    with resolve("executor", {"name": "dask", "workers": 1}) as executor:
+        worker = executor.submit(os.getpid).result()
+        opened = listening() - before
+        port = executor._client.scheduler_info()["services"]["dashboard"]
+        with pytest.raises(urllib.error.HTTPError, match="404"):
+            urllib.request.urlopen(f"http://127.0.0.1:{port}/json/identity.json")
+    assert {address.ip for address in opened} == {"127.0.0.1"}
+    assert not psutil.pid_exists(worker)
+    assert not listening() & opened
+
+
 def test_a_run_on_the_cluster_equals_one_in_this_process(cluster):
     table = {"name": "dask", "address": cluster.scheduler_address}
     here, there = improve(knows, None, rounds=2), improve(knows, table, rounds=2)
@@ -214,24 +233,6 @@ def test_a_run_outlives_a_worker_and_counts_every_call(executor, tmp_path, async
     assert result.final_reward > result.seed_reward
     assert solved <= result.usage["solver"].calls
     assert result.calls <= 120
-
-
-def test_a_new_cluster_listens_on_loopback_serves_no_page_and_stops():
-    def listening():
-        me = psutil.Process()
-        connections = [c for p in (me, *me.children(recursive=True)) for c in p.net_connections()]
-        return {c.laddr for c in connections if c.status == psutil.CONN_LISTEN}
-
-    before = listening()
-    with resolve("executor", {"name": "dask", "workers": 1}) as executor:
-        worker = executor.submit(os.getpid).result()
-        opened = listening() - before
-        port = executor._client.scheduler_info()["services"]["dashboard"]
-        with pytest.raises(urllib.error.HTTPError, match="404"):
-            urllib.request.urlopen(f"http://127.0.0.1:{port}/json/identity.json")
-    assert {address.ip for address in opened} == {"127.0.0.1"}
-    assert not psutil.pid_exists(worker)
-    assert not listening() & opened
 
 
 def test_an_unreachable_scheduler_is_named_before_any_call():

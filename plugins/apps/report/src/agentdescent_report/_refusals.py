@@ -36,6 +36,8 @@ _REMEDIES = {
     "cas-conflict": "Commits collided. Use fewer workers, or run in rounds.",
     "lost-placeholder": "The proposals dropped a placeholder. The `document` strategy edits one "
     "block at a time and leaves the rest alone.",
+    "declined": "The reflector saw nothing to change. Read its reason, and check the scorer.",
+    "all-flagged": "The reflector thinks that these rows' labels are wrong. Read the flagged rows.",
     "locked": "The proposals touched locked text. Unlock it if it may change.",
     "cut-off": "Replies ended at the token limit. Raise the model's limit on output tokens.",
     "empty": "Replies held no text. Check the model's name and its limit on output tokens.",
@@ -45,7 +47,8 @@ _REMEDIES = {
     "timeout": "The agent ran out of time. Raise its timeout, or try the seed by hand.",
     "unmeasured": "Calls failed on every attempt. Check the service, or lower max_concurrency.",
     **dict.fromkeys(["malformed", "unparseable", "not-json", "bad-edit", "too-short"], _MALFORMED),
-    **dict.fromkeys(["unmatched", "ambiguous", "unknown-category", "not-a-skill"], _MALFORMED),
+    **dict.fromkeys(["unmatched-flag", "not-a-skill"], _MALFORMED),
+    **dict.fromkeys(["unmatched", "ambiguous", "unknown-category"], _MALFORMED),
 }
 
 

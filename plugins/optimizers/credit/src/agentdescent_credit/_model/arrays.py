@@ -65,4 +65,5 @@ def sum_by(keys: Ints, rows: Floats, count: int) -> Floats:
     """The sum of the rows that have each key."""
     width = rows.shape[1]
     places = keys[:, None] * width + np.arange(width)
-    return np.bincount(places.ravel(), rows.ravel(), count * width).reshape(count, width)
+    sums = np.bincount(places.ravel(), rows.ravel(), count * width)
+    return sums.reshape(count, width).astype(float, copy=False)

@@ -68,7 +68,7 @@ class Causes:
         self.strength_likelihood: Floats = np.ones((chains, 0, LEVELS))
         self.mode_likelihood: Floats = np.ones((chains, count, len(Mode)))
         self._anchor: Ints = np.zeros((2, chains, 0), int)
-        """The task and slot that hold each edit's cause. The edit was written for that task."""
+        """The task and slot that hold each edit's cause. It is usually one of the edit's own."""
 
     def mending(self) -> Mending:
         task, slot = self._anchor
@@ -93,7 +93,7 @@ class Causes:
         first = self.edit.max(initial=-1) + 1
         parts = np.array([min(len(own), MOST_PARTS) for own in owners[first:]], int)
         self.edit = np.append(self.edit, np.arange(first, len(owners)).repeat(parts))
-        owners = [owners[edit] for edit in self.edit]
+        owners = [owners[edit] for edit in self.edit.tolist()]
         self.strength = grown(self.strength, (chains, len(owners)))
         self._anchor = grown(self._anchor, (2, chains, len(owners)))
         self.strength_likelihood = grown(self.strength_likelihood, (chains, len(owners), LEVELS), 1)
@@ -163,7 +163,8 @@ class Causes:
 
     def _places(self) -> Ints:
         """Each slot's cause, numbered through all the chains."""
-        return self.of_task + self.mode.shape[1] * self._chains[:, None]
+        places: Ints = self.of_task + self.mode.shape[1] * self._chains[:, None]
+        return places
 
     def _modes(self) -> Ints:
         return self.mode.ravel()[self._places()]
@@ -178,9 +179,14 @@ class Causes:
         return np.concatenate(parts).astype(np.int32).reshape(len(sets), -1, 2)
 
     def _draw_anchors(self) -> None:
-        """An edit that mends nothing is free to be about any cause of any of its tasks."""
-        counts, (pick, side) = self._owner_counts, self._rng.random(self._anchor.shape)
+        """An edit that mends nothing is free to be about any cause of any of its tasks, or another."""
+        counts, (pick, side, stray) = (
+            self._owner_counts,
+            self._rng.random((3, *self.strength.shape)),
+        )
         task = self._owners[counts.cumsum() - counts + (pick * counts).astype(int)]
+        strays = stray < priors.STRAY * np.minimum(counts, MOST_PARTS) ** 2
+        task = np.where(strays, (pick * len(self.of_task)).astype(int), task)
         slot = (side < 0.5) & (self.of_task[task, self._chains[:, None], 1] != _EMPTY)
         self._anchor = np.where(self.strength > 0, self._anchor, [task, slot])
 

@@ -13,6 +13,8 @@ from agentdescent_credit._model.response import LEVELS, Response, by_level
 
 _LINE = 0.05
 """What an edit must add to be worth reading, in tasks of the run."""
+_UNLIKE = 0.15
+"""An edit with several parts may say more than they show, so it keeps this share of its worth."""
 
 
 class Draws(NamedTuple):
@@ -30,7 +32,7 @@ class Effect(NamedTuple):
     values: Floats
     weights: Floats
 
-    def expected(self, values: Floats) -> Floats:
+    def expected(self, values: Floats | Mask) -> Floats:
         means: Floats = (values * self.weights).sum((1, 2))
         return means
 
@@ -60,6 +62,7 @@ class Effects:
         self._places, self._weights = mending.places, WEIGHTS[mending.strength]
         self._modes = mending.mode.ravel()[self._places]
         self._share_of_part = self._shares.ravel()[self._places]
+        self._unlike = _UNLIKE * (np.bincount(mending.edit) > 1)
         self.measure_around(np.zeros(len(self.rate), np.bool_))
 
     def measure_around(self, edits: Mask) -> None:
@@ -71,6 +74,7 @@ class Effects:
         shares = np.bincount(levels.ravel(), self._shares.ravel(), LEVELS) / self._shares.sum()
         self.hit_cost = float(shares @ (self._scores - hit))
         self.drag_cost = float(shares @ (self._scores - longer))
+        self._help_alone = self.help(np.zeros_like(edits)).mean(0)
 
     def help(self, edits: Mask) -> Floats:
         """By draw: what each edit mends, beside the others of this set."""
@@ -82,10 +86,12 @@ class Effects:
         gains = self._share_of_part * (self._scores[after] - self._scores[before])
         return self._mending.by_edit(gains)
 
-    def mean(self, edits: Mask) -> Floats:
-        """Each edit's expected effect, beside the others of this set."""
-        means: Floats = self.help(edits).mean(0) - self.rate * self.hit_cost - self.drag_cost
-        return means
+    def worth(self, edits: Mask) -> Floats:
+        """What each edit is expected to add to this set, less the cost of reading it."""
+        helps = self.help(edits).mean(0)
+        helps += self._unlike * (self._help_alone - helps)
+        worth: Floats = helps - self.rate * self.hit_cost - self.drag_cost - self.line_cost
+        return worth
 
     def posterior(self, edits: Mask) -> Effect:
         values = self.help(edits).T[..., None] - self._rates * self.hit_cost - self.drag_cost

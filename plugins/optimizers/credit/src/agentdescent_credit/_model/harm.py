@@ -44,7 +44,8 @@ class Harm:
     def prior(self, harmful: float) -> Floats:
         """The shares of the rates, if this share of edits is harmful."""
         shares = np.array([*priors.SMALL_RATES.values(), *priors.LARGE_RATES.values()])
-        return shares * np.where(self.large, harmful, 1 - harmful)
+        shares *= np.where(self.large, harmful, 1 - harmful)
+        return shares
 
     def chance(self, tasks: Ints) -> Floats:
         """That each edit breaks each of these tasks."""

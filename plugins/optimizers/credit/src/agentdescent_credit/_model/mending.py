@@ -32,14 +32,14 @@ def _levels() -> Ints:
     strengths = np.arange(1, LEVELS)
     strongest, total = ((counts > 0) * strengths).max(1), counts @ strengths
     levels = np.concatenate([np.full(_FULL + 1, LEVELS - 1), strongest, total])
-    return np.minimum(levels, LEVELS - 1).astype(np.int8)
+    return levels.clip(max=LEVELS - 1).astype(np.int8)
 
 
 _LEVELS = _levels()
 
 
 def level_of(load: Ints, mode: Ints | int) -> Ints:
-    return _LEVELS.take(np.minimum(load, _FULL) + mode * (_FULL + 1))
+    return _LEVELS.take(np.add(np.minimum(load, _FULL), mode * (_FULL + 1)))
 
 
 class Mending(NamedTuple):

@@ -119,7 +119,8 @@ class Posterior:
 
     def _rate_prior(self) -> Floats:
         """For each chain and edit, given its strength."""
-        return self.rates[_MENDS[self.causes.strength[:, run_starts(self.causes.edit)]]]
+        prior: Floats = self.rates[_MENDS[self.causes.strength[:, run_starts(self.causes.edit)]]]
+        return prior
 
     def _fit_shares(self) -> None:
         """Learn what kind of edits this proposer writes, and how they combine."""

@@ -17,6 +17,8 @@ STRENGTHS = (0.4, 0.05, 0.1, 0.15, 0.3)
 """The shares of edits that mend their cause by each level."""
 FURTHER_STRENGTHS = (0.7, 0.02, 0.04, 0.07, 0.17)
 """The same for each further cause of an edit that was written for several tasks."""
+STRAY = 0.025
+"""The chance that an edit for one task is about another's cause. It grows with more tasks."""
 HARMFUL_SHARES = (0.15, 0.01)
 """The share of edits that break many tasks: of those that mend nothing, and of the others."""
 LARGE_RATES = {0.08: 0.85, 0.2: 0.12, 0.6: 0.03}

@@ -82,6 +82,10 @@ class Belief:
         return (low - 1, low) if low >= self._solved else (low, low + 1)
 
     @property
+    def any_score_changed(self) -> bool:
+        return any(len({row.reward for row in case.rows}) > 1 for case in self.cases)
+
+    @property
     def risk(self) -> float:
         """The harm that is expected of one of this proposer's edits, before it has been run."""
         posterior = self.posterior
@@ -148,7 +152,7 @@ class Belief:
         if keep_all:
             self.best = select_all(effects, self.composer)
         effects.measure_around(self.best)
-        self.worth = effects.mean(self.best) - effects.line_cost
+        self.worth = effects.worth(self.best)
 
     def ownership(self, tasks: Ints) -> tuple[Mask, Mask]:
         """By task and edit: whether the edit is the task's own, and whether it had its trial."""

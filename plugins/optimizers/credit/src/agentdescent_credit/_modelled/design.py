@@ -70,7 +70,7 @@ class Design:
         own, tried = belief.ownership(tasks)
         sets &= ~(tried | own & (rng.random((len(sets), 1)) < 0.5))
         sets = belief.composer.without_orphans(sets)
-        return tasks, sets, (sets & own).any(1)
+        return tasks, sets, np.count_nonzero(sets & own, 1) > 0
 
     def _changed_set(self, share: float) -> Mask:
         """The best set, with more of the doubtful edits added or dropped for a larger share."""

@@ -22,9 +22,12 @@ def verdicts(belief: Belief, kept: Mask, chosen: Mask, keep_all: bool) -> list[V
         return []
     effects, (low, high) = belief.effects, belief.scale
     effect = effects.posterior(kept)
-    means, bounds = effects.mean(kept), np.array([effect.quantile(q) for q in (0.025, 0.975)]).T
+    means, bounds = (
+        effect.expected(effect.values),
+        np.array([effect.quantile(q) for q in (0.025, 0.975)]).T,
+    )
     gains = effect.expected(effect.values > 0)
-    alone = effects.mean(np.zeros_like(kept))
+    alone = effects.worth(np.zeros_like(kept))
     runs, (fixed, broke) = belief.table.included.sum(0), _changes(belief)
 
     def why_kept(edit: int) -> str:
@@ -46,9 +49,13 @@ def verdicts(belief: Belief, kept: Mask, chosen: Mask, keep_all: bool) -> list[V
             return "useless: with all the other good edits, it gains too little to be trusted"
         if effects.rate[edit] >= HARMFUL_RATE and means[edit] < 0 and broke[edit]:
             return HARMFUL
-        if means[edit] > effects.line_cost:
+        if belief.worth[edit] > 0 and belief.any_score_changed:
             return SUPERSEDED if kept[belief.composer.needs(edit)].all() else ORPHANED
-        if alone[edit] > _WORTH_ALONE * effects.line_cost and effects.inert[edit] < _INERT:
+        if (
+            kept.any()
+            and alone[edit] > _WORTH_ALONE * effects.line_cost
+            and effects.inert[edit] < _INERT
+        ):
             return "redundant: the kept edits already do what it would"
         if runs[edit] < _LEAST_RUNS:
             return "unchecked: it was run too seldom to be worth the risk"

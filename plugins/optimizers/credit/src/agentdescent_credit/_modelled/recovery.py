@@ -15,9 +15,9 @@ def recover(run: Run, search: Search) -> None:
     nothing = belief.best
     for proposal in evidence.proposals:
         search.advice.shown.update(task.id for task in proposal.tasks)
-        if proposal.artifact not in evidence.artifacts:
+        if not (stored := evidence.artifacts.get(proposal.artifact or "")):
             continue
-        state = evidence.artifacts[proposal.artifact].state
+        state = stored.state
         if (shown := belief.composer.edits_in(state)) is not None:
             for ops, own in zip(proposal.edits, proposal.written_for, strict=True):
                 belief.add_edit(Diff("recovered", seed.id, ops), seed.with_state(state), shown, own)

@@ -67,9 +67,8 @@ class Search:
     def result(self) -> Mask:
         """The best set, or no edit if that is expected to gain too little to be trusted."""
         belief = self.belief
-        return belief.best & (
-            self.keep_all.wins or is_worthwhile(belief.effects, belief.best, belief.risk)
-        )
+        enough = self.keep_all.wins or is_worthwhile(belief.effects, belief.best, belief.risk)
+        return belief.best & (enough and belief.any_score_changed)
 
     def settle(self) -> None:
         """Fit the model at length, for a decision that will stand."""

@@ -16,17 +16,17 @@ _LEAST_GAIN, _LEAST_LINES = 0.02, 40
 
 def select(effects: Effects, composer: Composer) -> Mask:
     """Add edits while any is worth its cost, and then drop those that no longer are."""
-    cost, chosen = effects.line_cost, np.zeros(len(effects.rate), np.bool_)
+    chosen = np.zeros(len(effects.rate), np.bool_)
     priority = np.zeros(len(chosen))
-    while (worth := np.where(chosen, 0, effects.mean(chosen) - cost)).max(initial=0) > 0:
+    while (worth := np.where(chosen, 0, effects.worth(chosen))).max(initial=0) > 0:
         # A large set grows by many edits at a time, as few of them will overlap.
         best = np.argsort(-worth, kind="stable")[: 1 + chosen.sum() // 24]
         best = best[worth[best] > 0]
         chosen[best], priority[best] = True, worth[best]
-    while (worth := np.where(chosen, effects.mean(chosen) - cost, 0)).min(initial=0) < 0:
+    while (worth := np.where(chosen, effects.worth(chosen), 0)).min(initial=0) < 0:
         worst = np.argsort(worth, kind="stable")[: 1 + chosen.sum() // 48]
         chosen[worst[worth[worst] < 0]] = False
-    worth = effects.mean(chosen) - cost
+    worth = effects.worth(chosen)
     for edit in np.flatnonzero(chosen)[::-1].tolist():
         missing = [needed for needed in composer.needs(edit) if not chosen[needed]]
         if missing and worth[edit] + worth[missing].sum() > 0:
@@ -42,5 +42,5 @@ def is_worthwhile(effects: Effects, edits: Mask, risk: float) -> bool:
 def select_all(effects: Effects, composer: Composer) -> Mask:
     """Every edit that is not taken to be harmful, as far as they can stand together."""
     nothing = np.zeros(len(effects.rate), np.bool_)
-    worth = effects.mean(nothing)
+    worth = effects.worth(nothing)
     return composer.build((effects.rate < HARMFUL_RATE) | (worth > 0), worth)[0]

@@ -38,7 +38,7 @@ _GATES_LEFT, _TASKS_LEFT = 20, 0.3
 _FOR_SCORING, _SCORED = 0.05, (8, 100)
 """With no gate: the share of the budget for scoring a commit, and the fewest and most tasks."""
 _FOR_A_SMALLER_SET, _FOR_A_FOLD = 0.05, 0.25
-"""The most of the budget that is kept for a second gate."""
+"""The most of the budget that is kept for a second gate: of a smaller set, or of a fold."""
 
 
 class TracingOptimizer:
@@ -63,6 +63,9 @@ class TracingOptimizer:
         self._gate_size = len(run.held_out) + declared(gate, HasExtraRollouts, 0)
         self._next_gate = _FIRST_GATE * self._gate_size
         self._folds = could_fold(run)
+        second = self._gate_size + FOLD_CALLS * self._folds
+        share = _FOR_A_FOLD if self._folds else _FOR_A_SMALLER_SET
+        self._second_gate = second * (second <= share * self._lab.rollouts_left)
         self._reserve(True)
         if run.asynchronous:
             scoring = run.scores(run.seed)
@@ -163,11 +166,8 @@ class TracingOptimizer:
             self._ended += 1
 
     def _reserve(self, held: bool) -> None:
-        """For the last gate, and for a second if it is cheap: of a smaller set, or of a fold."""
-        self._reserved, second = held, self._gate_size + FOLD_CALLS * self._folds
-        share = _FOR_A_FOLD if self._folds else _FOR_A_SMALLER_SET
-        cheap = second <= share * (self._lab.rollouts + self._lab.rollouts_left)
-        self._run.reserve(self._gate_size * held + second * cheap)
+        self._reserved = held
+        self._run.reserve(self._gate_size * held + self._second_gate)
 
     def _last_gate(self) -> Experiment | None:
         """With no barrier, the last gate starts while the last experiments end."""
@@ -188,7 +188,7 @@ class TracingOptimizer:
             self._undecided = edits
         finally:
             if edits not in self._judged:
-                self._run.reserve(self._gate_size)
+                self._run.reserve(self._gate_size + self._second_gate)
 
     def _checkpoint(self) -> Experiment | None:
         """A gate, if one is due, so that a run that is stopped has something to show.
