@@ -179,7 +179,7 @@ class Causes:
         return np.concatenate(parts).astype(np.int32).reshape(len(sets), -1, 2)
 
     def _draw_anchors(self) -> None:
-        """An edit that mends nothing is free to be about any cause of any of its tasks, or another."""
+        """An edit that mends nothing is free to be about any cause, most likely of its tasks."""
         counts, (pick, side, stray) = (
             self._owner_counts,
             self._rng.random((3, *self.strength.shape)),

@@ -39,7 +39,7 @@ def verdicts(belief: Belief, kept: Mask, chosen: Mask, keep_all: bool) -> list[V
                 "likely: it seems to help other tasks than its own, though chance could explain it"
             )
         if keep_all:
-            return "unproven: it is kept with the rest, as together they beat the seed"
+            return "unproven: it is kept with the rest, as they did well together"
         return "unproven: it is expected to add more than it costs, on little evidence"
 
     def why_not(edit: int) -> str:

@@ -12,7 +12,7 @@ from statistics import fmean, stdev
 import numpy as np
 
 from agentdescent_credit._model.arrays import Mask
-from agentdescent_credit._modelled.belief import Belief, Case
+from agentdescent_credit._modelled.belief import MOST_RUNS, Belief, Case, set_key
 from agentdescent_credit._modelled.selection import select_all
 
 _LEAST_EDITS, _GROWTH = 24, 1.5
@@ -41,10 +41,7 @@ class KeepAll:
         if not self._waiting and belief.edits >= self._due_at:
             self._begin(rollouts_left)
         cases = [self._waiting.popleft() for _ in range(min(count, len(self._waiting)))]
-        if not cases:
-            return []
-        own, _ = belief.ownership(np.array([case.number for case in cases]))
-        return list(zip(cases, select_all(belief.effects, belief.composer) & ~own, strict=True))
+        return self._with_all(cases) if cases else []
 
     def observe(self, case: Case, reward: float) -> None:
         (low, high), gains = self._belief.scale, self._gains
@@ -58,6 +55,27 @@ class KeepAll:
             self._waiting.clear()
         if not self._waiting:
             self.wins, self.promising = gain > max(bar, error * (not self.wins)), gain > bar
+
+    def rival(self) -> list[tuple[Case, Mask]]:
+        """For a search with nothing else to do: the tasks that have yet to run with all the edits.
+
+        Once there are none, all the edits win if they clearly beat the best set on the same tasks.
+        """
+        belief, best = self._belief, set_key(self._belief.best)
+        cases = [case for case in belief.cases if best in case.sets and case.runs < MOST_RUNS]
+        if self.wins or len(cases) < 2 or not belief.edits:
+            return []
+        pairs = [(case, belief.build(edits)[0]) for case, edits in self._with_all(cases)]
+        if unrun := [(case, edits) for case, edits in pairs if set_key(edits) not in case.sets]:
+            return unrun
+        gains = [case.sets[set_key(edits)].reward - case.sets[best].reward for case, edits in pairs]
+        self.wins = fmean(gains) > 2 * stdev(gains) / math.sqrt(len(gains))
+        return []
+
+    def _with_all(self, cases: list[Case]) -> list[tuple[Case, Mask]]:
+        belief = self._belief
+        own, _ = belief.ownership(np.array([case.number for case in cases]))
+        return list(zip(cases, select_all(belief.effects, belief.composer) & ~own, strict=True))
 
     def _begin(self, rollouts_left: float) -> None:
         belief = self._belief

@@ -104,7 +104,10 @@ class Search:
         """The model may be wrong that nothing is left to gain, so its best set is run in full."""
         best = self.belief.best
         cases = [c for c in self.belief.cases if set_key(best) not in c.sets and c.runs < MOST_RUNS]
-        jobs = [self._holding([case], partial(self._experiment, case, best)) for case in cases]
+        runs = [(case, best) for case in cases] or self.keep_all.rival()
+        jobs = [
+            self._holding([case], partial(self._experiment, case, edits)) for case, edits in runs
+        ]
         return jobs or [*map(self._asking, self.advice.stubborn())]
 
     def _asking(self, failures: list[Rollout]) -> Job:

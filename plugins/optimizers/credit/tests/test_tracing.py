@@ -1,3 +1,5 @@
+"""`credit` with a split, where it traces each changed score to an edit."""
+
 import random
 import re
 import time
