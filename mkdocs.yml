@@ -30,11 +30,12 @@ nav:
   - index.md
   - tutorial.md
   - Using it: [cli.md, config.md, data.md, models.md, scorers.md, agents.md, strategies.md, reflector.md]
-  - Optimizers: [optimizers.md, credit.md, policies.md, ports.md]
+  - Optimizers: [optimizers.md, credit.md, credit-model.md, policies.md, ports.md]
   - In code: [python.md, dspy.md, cluster.md, writing-a-plugin.md, abilities.md, reference.md]
   - How it works: [guarantees.md, stored-runs.md, architecture.md]
   - Benchmarks:
       - benchmarks/index.md
+      - benchmarks/small.md
       - benchmarks/gain.md
       - benchmarks/speed.md
       - benchmarks/faults.md

@@ -1,4 +1,4 @@
-"""An optimizer that keeps evidence for each edit and goes to the gate rarely."""
+"""An optimizer that weighs each edit on the tasks that it was not written for."""
 
 from agentdescent import hookimpl
 from agentdescent_credit._aggregator import CreditAggregator
