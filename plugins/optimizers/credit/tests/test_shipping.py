@@ -59,7 +59,7 @@ def test_two_edits_to_one_block_both_survive(improve):
     kept = [edit for edit in result.explanation if edit.kept]
     assert len(kept) == 2 and kept[0].key == kept[1].key
     assert all(
-        0 < edit.effect and edit.interval[0] <= edit.effect <= edit.interval[1] for edit in kept
+        edit.effect > 0 and edit.interval[0] <= edit.effect <= edit.interval[1] for edit in kept
     )
 
 

@@ -14,10 +14,13 @@ from agentdescent_credit._verdicts import CHANCE, HARMFUL, ORPHANED, PROVEN, SUP
 
 _LIKELY, _LEAST_RUNS, _LEAST_FIXED = 0.8, 3, 3
 _INERT, _WORTH_ALONE = 0.8, 20
+_UNCHECKED = "unchecked: it was run too seldom to be worth the risk"
 _USELESS = "useless: it is not expected to add enough to be worth a line"
 
 
-def verdicts(belief: Belief, kept: Mask, chosen: Mask, keep_all: bool) -> list[Verdict]:
+def verdicts(
+    belief: Belief, kept: Mask, chosen: Mask, refusal: str, keep_all: bool
+) -> list[Verdict]:
     if not belief.edits:
         return []
     effects, (low, high) = belief.effects, belief.scale
@@ -44,7 +47,9 @@ def verdicts(belief: Belief, kept: Mask, chosen: Mask, keep_all: bool) -> list[V
 
     def why_not(edit: int) -> str:
         if chosen[edit]:
-            return "unchecked: it is in the best set, which the run ended too soon to score"
+            return f"refused: it is in the best set, but {refusal or 'that has not been scored'}"
+        if runs[edit] < _LEAST_RUNS and (belief.best[edit] or not kept.any()):
+            return _UNCHECKED
         if belief.best[edit]:
             return "useless: with all the other good edits, it gains too little to be trusted"
         if effects.rate[edit] >= HARMFUL_RATE and means[edit] < 0 and broke[edit]:
@@ -58,7 +63,7 @@ def verdicts(belief: Belief, kept: Mask, chosen: Mask, keep_all: bool) -> list[V
         ):
             return "redundant: the kept edits already do what it would"
         if runs[edit] < _LEAST_RUNS:
-            return "unchecked: it was run too seldom to be worth the risk"
+            return _UNCHECKED
         return _USELESS
 
     return [

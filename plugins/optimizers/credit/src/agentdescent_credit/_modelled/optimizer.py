@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from contextlib import suppress
-from statistics import fmean
 
 import numpy as np
 
-from agentdescent import Artifact, EvidenceCard, MergeReport, Run, SearchEnded, Task, Unmeasured
+from agentdescent import Artifact, EvidenceCard, MergeReport, Run
 from agentdescent_credit._model.arrays import Mask, grown
 from agentdescent_credit._modelled.explanation import verdicts
+from agentdescent_credit._modelled.landing import FEWEST_SCORED, MOST_SCORED, Landing
 from agentdescent_credit._modelled.recovery import recover
 from agentdescent_credit._modelled.search import Search
-from agentdescent_credit._text.fold import FOLD_CALLS, could_fold, fold, settle_fold
+from agentdescent_credit._text.fold import FOLD_CALLS, could_fold
 from agentdescent_credit._verdicts import Verdict, dropped, evidence
 
-_FEWEST_SCORED, _MOST_SCORED = 8, 200
-"""A commit in mid-run is scored on the fewest tasks, and the result on all that can be paid for."""
 _FOR_SCORING = 0.05
 """The share of the budget that is kept to score the result, and twice over to judge its fold."""
+_LEAST_FOR_A_FOLD = 80
 _FIRST_CHECKPOINT = 100
 """In rollouts. Each later one comes after twice as many, if as many as this are still left."""
 
@@ -36,8 +34,8 @@ class ModelOptimizer:
         self._busy = 0
         recover(run, self._search)
         self._next_checkpoint = max(_FIRST_CHECKPOINT, 2 * self._belief.rollouts)
-        self._folds = could_fold(run)
-        run.score_on(self._search.tasks[:_FEWEST_SCORED])
+        self._could_fold = could_fold(run)
+        run.score_on(self._search.tasks[:FEWEST_SCORED])
         self._reserve()
 
     @property
@@ -64,7 +62,7 @@ class ModelOptimizer:
         self._reserve()
         if not np.array_equal(self._offered, belief.best):
             self._offered = belief.best
-            self._offer("it is the best set so far, and has not been scored")
+            self._offer(belief.best, "it is the best set so far, and has not been scored")
         reports, self._reports = self._reports, []
         return reports
 
@@ -74,17 +72,19 @@ class ModelOptimizer:
         if not belief.cases:
             return
         self._search.settle()
-        edits, artifact = belief.build(self._search.result())
-        self._offer("the run ended before it could be scored")
+        wanted, landing = self._search.result(), Landing(run, self._search, self._folds)
+        self._offer(belief.best, "the run ended before it could be scored")
         try:
-            run.score_on(tasks := self._scored_tasks(artifact))
-            if not edits.any() or self._rewards(artifact, tasks):
-                self._commit(edits, artifact)
-                self._keep_runner_up(edits)
-                with suppress(SearchEnded):
-                    self._fold(artifact, tasks)
+            edits = landing.choose(wanted)
+            self._commit(*belief.build(edits))
+            if np.array_equal(edits, wanted):
+                self._offer_more(edits)
+            else:
+                self._offer(wanted, landing.reason)
+            if report := landing.fold():
+                self._reports.append(report)
         finally:
-            judged = self._explain()
+            judged = self._explain(landing.reason)
             reports = [dropped(v.diff, v.reason) for v in judged if not v.kept]
             for report in self._reports + reports:
                 run.report(report)
@@ -101,8 +101,9 @@ class ModelOptimizer:
         run = self._run
         run.reserve(0)
         budget = run.calls_left / run.calls_per_rollout + self._belief.rollouts
+        self._folds = self._could_fold and budget >= _LEAST_FOR_A_FOLD
         share = _FOR_SCORING * (1 + self._folds) * budget
-        size = math.ceil(min(max(share, _FEWEST_SCORED), _MOST_SCORED, len(self._search.tasks)))
+        size = math.ceil(min(max(share, FEWEST_SCORED), MOST_SCORED, len(self._search.tasks)))
         run.reserve(2 * size + FOLD_CALLS if self._folds else size)
 
     def _checkpoint_is_due(self) -> bool:
@@ -121,20 +122,6 @@ class ModelOptimizer:
         self._search.refit()
         self._explain()
 
-    def _scored_tasks(self, artifact: Artifact) -> list[Task]:
-        """As many tasks as the budget can score, under the seed, the result and any fold."""
-        run, tasks = self._run, list[Task]()
-        folds = self._folds and artifact.fingerprint != run.seed.fingerprint
-        left, usable = run.calls_left / run.calls_per_rollout - FOLD_CALLS * folds, _ids(run)
-        for task in self._search.tasks[:_MOST_SCORED]:
-            if task.id in usable:
-                both = {each.fingerprint: each for each in (run.seed, artifact)}.values()
-                left -= sum(not run.known(each, task) for each in both) + folds
-                if left < 0 and len(tasks) >= _FEWEST_SCORED:
-                    break
-                tasks.append(task)
-        return tasks or list(run.held_out)
-
     def _commit(self, edits: Mask, artifact: Artifact) -> None:
         run, head, self._committed = self._run, self._run.head(), edits
         if artifact.state != head.state:
@@ -143,54 +130,20 @@ class ModelOptimizer:
             report.considered, report.committed_version = len(edits), run.commit(artifact, reason)
             self._reports.append(report)
 
-    def _offer(self, reason: str) -> None:
-        edits, artifact = self._belief.build(self._belief.best)
+    def _offer(self, edits: Mask, reason: str) -> None:
+        edits, artifact = self._belief.build(edits)
         self._run.keep_alternative("uncommitted", artifact if edits.any() else None, reason)
 
-    def _keep_runner_up(self, edits: Mask) -> None:
-        """The result with the edits that are more likely than not to mend something more."""
+    def _offer_more(self, kept: Mask) -> None:
+        """The best set, with the edits that are more likely than not to mend something more."""
         belief = self._belief
-        wider, artifact = belief.build(
-            belief.best | ((belief.effects.help(edits) > 0).mean(0) > 0.5)
-        )
-        reason = "its further edits were not expected to be worth their risk and their length"
-        self._run.keep_alternative(
-            "uncommitted", artifact if (wider > edits).any() else None, reason
-        )
+        wider = belief.best | ((belief.effects.help(kept) > 0).mean(0) > 0.5)
+        reason = "what it adds was not shown to be worth its risk and its length"
+        self._offer(wider & (wider > kept).any(), reason)
 
-    def _fold(self, artifact: Artifact, tasks: list[Task]) -> None:
-        run = self._run
-        if self._folds and (folded := run.spawn(fold(run, artifact)).result()):
-            before, after = (self._rewards(each, tasks) for each in (artifact, folded))
-            if 2 * len(both := before.keys() & after.keys()) > len(tasks):
-                old, new = (fmean(each[task] for task in both) for each in (before, after))
-                self._reports.append(settle_fold(run, artifact, folded, old, new))
-            else:
-                run.keep_alternative("folded", folded, "the run ended before it could be scored")
-
-    def _rewards(self, artifact: Artifact, tasks: list[Task]) -> dict[str, float]:
-        """Of as many of the tasks as can be measured."""
-        rewards = {}
-
-        async def measure(task: Task) -> None:
-            with suppress(SearchEnded, Unmeasured):
-                (rollout,) = await self._run.rollouts(artifact, [task])
-                rewards[task.id] = rollout.reward
-
-        self._run.gather(map(measure, tasks)).result()
-        return rewards
-
-    def _explain(self) -> list[Verdict]:
-        belief = self._belief
-        judged = verdicts(
-            belief,
-            grown(self._committed, belief.best.shape),
-            self._search.result(),
-            self._search.keep_all.wins,
-        )
+    def _explain(self, refusal: str = "") -> list[Verdict]:
+        belief, search = self._belief, self._search
+        kept = grown(self._committed, belief.best.shape)
+        judged = verdicts(belief, kept, search.result(), refusal, search.keep_all.wins)
         self._run.explain(evidence(judged))
         return judged
-
-
-def _ids(run: Run) -> set[str]:
-    return {task.id for task in run.train}
