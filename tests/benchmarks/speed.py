@@ -1,6 +1,6 @@
 """Slots kept busy, wall time to a score, and the engine's CPU, side by side with the peers.
 
-python -m benchmarks.speed [slots] [race] [wide] [cpu] [long] [--seeds 5]
+python -m benchmarks.speed [slots] [race] [wide] [cpu] [long] [pooled] [--seeds 5]
 """
 
 import argparse
@@ -106,11 +106,19 @@ def long(seeds=1):
     cpu(seeds, BARRIER_FREE, train=1500, rules=240, forgetful=True)
 
 
+def pooled(seeds=1):
+    """The CPU of `credit`'s model, on margins with 2,500 rows and 100 topics."""
+    print("| Calls | Edits | CPU for each call, ms | Peak MB | Gain |")
+    for seed in range(seeds):
+        script = f"from benchmarks.speed_trials import pooled; pooled({seed}, 10_000)"
+        subprocess.run([sys.executable, "-c", script], check=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (slots, race, wide, cpu, long)}
+    parts = {part.__name__: part for part in (slots, race, wide, cpu, long, pooled)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", type=parts.__getitem__)
-    parser.add_argument("--seeds", type=int, help="default: 5, or 1 for long")
+    parser.add_argument("--seeds", type=int, help="default: 5, or 1 for long and pooled")
     chosen = parser.parse_args()
     for part in chosen.parts or parts.values():
         part() if chosen.seeds is None else part(chosen.seeds)

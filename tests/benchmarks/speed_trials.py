@@ -117,6 +117,28 @@ def trial(name, budget, slots=16, async_latency=0, warm=False, forgetful=False, 
     }
 
 
+def pooled(seed, budget):
+    from agentdescent import Policies, evolve
+    from benchmarks.margins import Margins
+    from benchmarks.ours import small_arguments
+
+    world, own_cpu = Margins(seed, rows=2500, topics=100), []
+    given = small_arguments(world)
+
+    def solve(text, task):
+        start = time.thread_time()
+        score = given["run"](text, task)
+        own_cpu.append(time.thread_time() - start)
+        return score
+
+    start, policies = time.process_time(), Policies(aggregator="credit")
+    result = evolve(**given | {"run": solve}, policies=policies, max_calls=budget)
+    each = (time.process_time() - start - sum(own_cpu)) / world.calls
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    gain, edits = world.true_score(result.rendered) - world.true_score(""), len(result.explanation)
+    print(f"| {world.calls:,} | {edits:,} | {each * 1e3:.1f} | {peak:.0f} | {gain:+.3f} |")
+
+
 def main():
     warnings.simplefilter("ignore")
     print(json.dumps(trial(**json.loads(sys.argv[1]))))

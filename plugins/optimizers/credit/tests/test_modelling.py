@@ -8,7 +8,7 @@ from statistics import fmean
 
 import pytest
 
-from agentdescent import Policies, SingleSlot, Task, evolve, open_run
+from agentdescent import Policies, SingleSlot, Task, Unmeasured, evolve, open_run
 from benchmarks.margins import Margins
 from benchmarks.ours import small_arguments
 from support import quiz
@@ -169,3 +169,29 @@ def test_tasks_with_no_text_to_compare_are_still_pooled_and_learnt():
         propose=lambda text, task, output, reward: f"<{int(task.id) % 4}>",
     )
     assert result.pooled and result.final_reward == 1 and len(result.state) == 4
+
+
+def test_a_smaller_set_is_returned_if_the_service_rejects_the_best():
+    def solve(text, task):
+        if text.count("Mind") > 3:
+            raise Unmeasured("the request is too long")
+        return quiz.solve(text, task)
+
+    result = pooled(24, run=solve)
+    assert 0 < len(result.state) <= 3 and result.final_reward > 0
+    assert {edit.value for edit in result.explanation if edit.kept} == set(result.state.values())
+    assert result.alternatives["uncommitted"].rendered.count("Mind") > 3
+
+
+def test_a_result_that_scores_below_the_seed_is_not_committed():
+    """Once the search is over, the solver fails under any edit."""
+    rounds = []
+
+    def solve(text, task):
+        is_over = len(rounds) == 7 and "Mind" in text
+        return "wrong" if is_over else quiz.solve(f"{text} topic-0 topic-1 topic-2", task)
+
+    result = pooled(24, run=solve, rounds=7, on_round=rounds.append)
+    assert result.state == {} and result.final_reward == result.seed_reward
+    assert result.alternatives["uncommitted"].reason == "it scored below the seed"
+    assert not any(edit.kept for edit in result.explanation)

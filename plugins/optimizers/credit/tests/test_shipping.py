@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from agentdescent import AcceptDecision, Policies, Task, evolve, open_run
+from agentdescent import AcceptDecision, Policies, Task, Unmeasured, evolve, open_run
 
 SEED = "# Routing\n\n1. Cards: questions about a card.\n2. Other: all else.\n"
 SUBJECTS = ("stolen", "expired", "card", "card")
@@ -91,6 +91,16 @@ def test_a_fold_that_measures_worse_is_dropped(improve):
     assert "It may have expired." in result.rendered and result.final_reward == 1
     assert result.alternatives["folded"].rendered == worse
     assert "fold-worse" in [decision.category for decision in result.decisions]
+
+
+def test_a_fold_that_cannot_be_scored_does_not_cost_the_result(improve):
+    def solve(text, task):
+        if text == FOLDED and task.prompt.endswith("card"):
+            raise Unmeasured("the service rejects it")
+        return "cards" if task.prompt.split()[-1] in text else "other"
+
+    result = improve(fold=f"<folded>{FOLDED}</folded>", run=solve)
+    assert "It may have expired." in result.rendered and result.final_reward == 1
 
 
 @pytest.mark.parametrize(
