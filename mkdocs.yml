@@ -41,3 +41,4 @@ nav:
       - benchmarks/faults.md
       - benchmarks/policies.md
       - benchmarks/real-models.md
+      - benchmarks/strong-reflector.md
