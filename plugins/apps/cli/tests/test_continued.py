@@ -13,7 +13,7 @@ LATER = "later attempt stopped"
 @pytest.fixture
 def first(server, tmp_path):
     """The output of a run whose budget ended before it had learned everything."""
-    config = quiz_config(tmp_path, server, run={"max_calls": 100, "asynchronous": False})
+    config = quiz_config(tmp_path, server, run={"max_calls": 80, "asynchronous": False})
     result = cli("run", config, "--json").json
     assert result["rendered"] != PROMPT and result["test"]["final"] < 1
     return result
