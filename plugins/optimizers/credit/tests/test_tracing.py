@@ -207,6 +207,24 @@ def test_the_budget_keeps_room_for_all_that_the_last_gate_runs():
     assert calls(0) > 590 and calls(80) <= 520 and len(seen) == 2
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_edits_that_come_after_the_last_gate_do_not_spend_the_reserve_for_a_refusal(seed):
+    gates = []
+
+    def accept(ctx):
+        gates.append(ctx.candidate.render())
+        return AcceptDecision(True, "mine")
+
+    result = evolve(
+        **arguments(World(seed, held_out=30, latency=0.002)),
+        max_calls=700,
+        asynchronous=True,
+        max_concurrency=16,
+        policies=Policies(aggregator="credit", acceptance=SimpleNamespace(accept=accept)),
+    )
+    assert result.rendered == gates[-1] and len(gates) == 1
+
+
 def test_a_slow_proposers_edit_gets_its_trial_and_its_gate_on_a_small_budget():
     def propose(*failure):
         time.sleep(0.3)  # long enough for the other workers to spend all that they may

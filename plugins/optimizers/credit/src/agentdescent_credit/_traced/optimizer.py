@@ -99,13 +99,11 @@ class TracingOptimizer:
         run, supported = self._run, self._supported()
         try:
             self._offer(supported, "the run ended before the gate could judge it")
-            for candidate in (self._undecided, supported):
-                if self._committed != supported:
-                    run.spawn(self._submit(candidate)).result()
-            if self._committed != supported:
-                self._offer(supported, "the gate turned it down")
-                self._submit_smaller(supported)
-            else:
+            # Edits that came after the last gate are not worth what was kept for a second one.
+            spare = self._lab.rollouts_left - self._second_gate
+            if not self._last_gate_passed or spare >= self._gate_size:
+                self._land(supported)
+            if self._committed == supported:
                 self._offer(0, "")
             if self._folds and self._committed:
                 with suppress(SearchEnded, Unmeasured):
@@ -114,6 +112,14 @@ class TracingOptimizer:
             for report in self.step():
                 run.report(report)
             self._explain()
+
+    def _land(self, supported: EditSet) -> None:
+        for candidate in (self._undecided, supported):
+            if self._committed != supported:
+                self._run.spawn(self._submit(candidate)).result()
+        if self._committed != supported:
+            self._offer(supported, "the gate turned it down")
+            self._submit_smaller(supported)
 
     def _offer(self, edits: EditSet, reason: str) -> None:
         artifact = self._edits.artifact(edits) if edits else None
@@ -166,7 +172,7 @@ class TracingOptimizer:
             self._ended += 1
 
     def _reserve(self, held: bool) -> None:
-        self._reserved = held
+        self._reserved, self._last_gate_passed = held, False
         self._run.reserve(self._gate_size * held + self._second_gate)
 
     def _last_gate(self) -> Experiment | None:
@@ -184,6 +190,7 @@ class TracingOptimizer:
     async def _submit_last(self, edits: EditSet) -> None:
         try:
             await self._submit(edits)
+            self._last_gate_passed = self._committed == edits
         except Unmeasured:  # most of this gate is paid for, and no budget is left for another
             self._undecided = edits
         finally:
