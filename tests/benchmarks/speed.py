@@ -10,6 +10,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import product
 from statistics import fmean, median
 
 OURS = ["pipeline rounds", "pipeline barrier-free", "credit rounds", "credit barrier-free"]
@@ -109,8 +110,8 @@ def long(seeds=1):
 def pooled(seeds=1):
     """The CPU of `credit`'s model, on margins with 2,500 rows and 100 topics."""
     print("| Calls | Edits | CPU for each call, ms | Peak MB | Gain |")
-    for seed in range(seeds):
-        script = f"from benchmarks.speed_trials import pooled; pooled({seed}, 10_000)"
+    for seed, budget in product(range(seeds), (10_000, 24_000)):
+        script = f"from benchmarks.speed_trials import pooled; pooled({seed}, {budget})"
         subprocess.run([sys.executable, "-c", script], check=True)
 
 
