@@ -63,3 +63,11 @@ def fields_of(value: Any) -> dict[str, Any] | None:
 
 def digest_bytes(data: bytes | bytearray) -> str:
     return hashlib.blake2b(data, digest_size=10).hexdigest()
+
+
+def cut(text: str, longest: int | None) -> str:
+    """The text without its middle if it is too long, with the cut marked."""
+    if longest is None or len(text) <= longest:
+        return text
+    half = longest // 2
+    return f"{text[:half]}\n[... {len(text) - 2 * half} characters cut ...]\n{text[-half:]}"

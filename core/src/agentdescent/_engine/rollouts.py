@@ -14,6 +14,7 @@ from agentdescent._calls.broker import Broker
 from agentdescent._calls.failures import CRASH, BadReply
 from agentdescent._calls.job import Callee, Caller, Job
 from agentdescent._calls.metering import strip_reasoning
+from agentdescent._calls.redaction import without_keys
 from agentdescent._calls.scheduler import Future
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.encoding import is_json, plain
@@ -24,6 +25,10 @@ from agentdescent._engine.tasks import TaskIndex
 from agentdescent._store.evidence import rollout_of
 from agentdescent._store.journal import Journal
 from agentdescent._store.records import RolloutRecord, ScorerRecord, rollout_key
+from agentdescent.traces import shorten
+
+_LONGEST_TRACE = 50_000
+"""In characters. A run holds every trace in memory."""
 
 
 class RolloutJob(Job):
@@ -94,7 +99,7 @@ class RolloutJob(Job):
         output = self._output if self._start.scorer and is_json(self._output) else None
         if unmeasured or (output is not None and not self._saved):
             self._saved = output is not None
-            record = self._start._replace(output=output, usage=self.usage, trace=[*self._trace])
+            record = self._start._replace(output=output, usage=self.usage, trace=self._steps())
             journal.save("rollout", record._replace(unmeasured=unmeasured))
 
     def _keep(self, output: Any, attempt: Caller) -> None:
@@ -131,8 +136,11 @@ class RolloutJob(Job):
             attempt.seconds,
             problem,
             metrics,
-            self._trace or (),
+            self._steps() or (),
         )
+
+    def _steps(self) -> list[Any]:
+        return shorten(without_keys(self._trace), _LONGEST_TRACE) if self._trace else []
 
     def _checked(self, value: Any) -> float:
         if not _is_number(value) or not 0 <= value <= 1:

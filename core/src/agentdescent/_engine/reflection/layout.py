@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from agentdescent._contracts.encoding import cut
 from agentdescent._contracts.tasks import Rollout
+from agentdescent.traces import shorten, text_of
+
+_LONGEST_TRACE = 5000
 
 
 def lay_out(rollouts: Sequence[Rollout], longest: int | None = None) -> str:
     """The rollouts as text, with each part cut to `longest` characters."""
     numbered = enumerate(rollouts, 1)
-    return "\n\n".join(block(f"task {n}", _parts(rollout), longest) for n, rollout in numbered)
+    return "\n\n".join(block(f"task {n}", _parts(r, longest), None) for n, r in numbered)
 
 
 def longest_part(rollouts: Sequence[Rollout]) -> int:
@@ -23,19 +27,15 @@ def block(tag: str, parts: Iterable[tuple[str, str]], longest: int | None) -> st
     return "\n".join([f"<{tag}>", *lines, f"</{tag}>"])
 
 
-def cut(text: str, longest: int | None) -> str:
-    if longest is None or len(text) <= longest:
-        return text
-    half = longest // 2
-    return f"{text[:half]}\n[... {len(text) - 2 * half} characters cut ...]\n{text[-half:]}"
-
-
-def _parts(rollout: Rollout) -> list[tuple[str, str]]:
+def _parts(rollout: Rollout, longest: int | None = None) -> list[tuple[str, str]]:
     expected = rollout.task.expected
+    steps = shorten(rollout.trace, min(longest or _LONGEST_TRACE, _LONGEST_TRACE))
     return [
-        ("Input", str(rollout.task.prompt)),
-        ("Output", str(rollout.output) or "(none)"),
-        ("Expected", "" if expected is None else str(expected)),
+        ("Input", cut(str(rollout.task.prompt), longest)),
+        ("Steps", "".join(f"\n- {text_of(step)}" for step in steps)),
+        ("Output", cut(str(rollout.output), longest) or "(none)"),
+        ("Expected", "" if expected is None else cut(str(expected), longest)),
         ("Score", f"{rollout.reward:g}"),
-        ("Feedback", rollout.feedback),
+        ("Metrics", ", ".join(f"{name} {value:g}" for name, value in rollout.metrics.items())),
+        ("Feedback", cut(rollout.feedback, longest)),
     ]

@@ -15,9 +15,9 @@ from agentdescent._abilities.strategies import (
     SupportsSplit,
 )
 from agentdescent._contracts.artifact import Artifact
-from agentdescent._contracts.encoding import is_json
+from agentdescent._contracts.encoding import cut, is_json
 from agentdescent._contracts.tasks import Rollout, Task
-from agentdescent._engine.reflection.layout import block, cut, lay_out
+from agentdescent._engine.reflection.layout import block, lay_out
 
 _LONGEST_PART = 600
 """The limit on each part of the background. Failures are cut only if the model cannot take them."""
