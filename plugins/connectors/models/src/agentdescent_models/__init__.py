@@ -5,8 +5,9 @@ from collections.abc import Callable
 from agentdescent import hookimpl
 from agentdescent_models._anthropic import AnthropicModel
 from agentdescent_models._openai import OpenAIModel
+from agentdescent_models._service import Service
 
-__all__ = ["AnthropicModel", "OpenAIModel"]
+__all__ = ["AnthropicModel", "OpenAIModel", "Service"]
 
 
 @hookimpl

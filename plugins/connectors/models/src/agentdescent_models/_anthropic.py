@@ -14,7 +14,6 @@ _PROBLEMS = {
     "refusal": "refusal",
     "schema_enforcement_failed": "invalid",
 }
-_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class AnthropicModel(ChatModel):
@@ -40,9 +39,6 @@ class AnthropicModel(ChatModel):
         system = "\n\n".join(turn["content"] for turn in turns if turn["role"] == "system")
         rest = [turn for turn in turns if turn["role"] != "system"]
         return {"messages": rest, "max_tokens": self._cap} | ({"system": system} if system else {})
-
-    def _tokens(self, usage: Json) -> tuple[int, int]:
-        return sum(usage.get(name) or 0 for name in _INPUT_COUNTS), usage.get("output_tokens") or 0
 
     def _reply(self, data: Json) -> Reply:
         finish = data.get("stop_reason") or ""

@@ -20,21 +20,19 @@ from agentdescent import (
     Rendered,
     Task,
     TransientError,
-    Usage,
     paid_request,
     report_usage,
     time_left,
 )
 from agentdescent_models._endpoint import Endpoint
-from agentdescent_models._faults import excerpt, fault_of
+from agentdescent_models._faults import excerpt
 from agentdescent_models._pacing import Pacer
 from agentdescent_models._replies import Json, Reply
+from agentdescent_models._service import Service
 
 Turns = list[dict[str, str]]
 
 _DEFAULT_TIMEOUT, _CONNECT_TIMEOUT = 600.0, 10.0
-_GATEWAY_TIMEOUTS = (504, 524)
-"""With these, the model behind the gateway may still have done the work."""
 _TOKENS_AROUND_A_TURN = 16
 _BYTES_IN_A_TOKEN = 4
 _OWN_FIELDS = {
@@ -78,7 +76,8 @@ class ChatModel(ABC):
         self.extra_body = _checked_extras(extra_body)
         self._cap = max_tokens or self._required_cap
         self._endpoint = Endpoint.of(self._provider, self._home, base_url, api_key_env)
-        self._pacer = Pacer(requests_per_minute, tokens_per_minute)
+        pacer = Pacer(requests_per_minute, tokens_per_minute)
+        self.service = Service(model, self._endpoint, pacer, input_price, output_price)
         self._refused: set[str] = set()
         self._reached = self._understood = False
         self._sdk, self._create = self._connect()
@@ -129,8 +128,8 @@ class ChatModel(ABC):
             answer: str | None = paid_request(
                 partial(self._attempt, turns, temperature, likely),
                 request=[self._request_options, turns, temperature],
-                at_most=Usage(0, most, self._cap, self._cost(most, self._cap)),
-                pace=partial(self._pacer.admit, likely),
+                at_most=self.service.usage(most, self._cap),
+                pace=partial(self.service.pacer.admit, likely),
             )
             if answer is not None:
                 return answer
@@ -141,9 +140,6 @@ class ChatModel(ABC):
 
     @abstractmethod
     def _arguments(self, turns: Turns) -> Json: ...
-
-    @abstractmethod
-    def _tokens(self, usage: Json) -> tuple[int, int]: ...
 
     @abstractmethod
     def _reply(self, data: Json) -> Reply: ...
@@ -171,12 +167,12 @@ class ChatModel(ABC):
         except ValueError:
             body = response.text
         self._bill(body, likely)
-        status = _status(response.status_code, body)
+        status = self.service.status(response.status_code, body)
         if status < 300:
             return self._answer(body)
-        if status not in _GATEWAY_TIMEOUTS:
+        if not self.service.may_be_billed(status):
             self._bill_nothing()
-        fault = fault_of(status, response.headers, body, self.model, self._endpoint)
+        fault = self.service.fault(status, response.headers, body)
         said = json.dumps(body)
         named = {name for name in optional & {*arguments, *extras} if name in said}
         if not (named and status in (400, 422) and isinstance(fault, BackendError)):
@@ -227,26 +223,13 @@ class ChatModel(ABC):
         return Reply(text, reply.finish, reply.problem).answer()
 
     def _bill(self, body: Any, likely: int) -> None:
-        usage = body.get("usage") if isinstance(body, dict) else None
-        if isinstance(usage, dict) and any(tokens := self._tokens(usage)):
-            report_usage(*tokens, self._cost(*tokens))
-            self._pacer.correct(sum(tokens) - likely)
+        if isinstance(body, dict) and (used := self.service.reported(body.get("usage"))):
+            report_usage(used.input_tokens, used.output_tokens, used.cost)
+            self.service.pacer.correct(used.tokens - likely)
 
     def _bill_nothing(self) -> None:
         """Say that a request was not served, or the run would charge it its reservation."""
-        report_usage(cost=self._cost(0, 0))
-
-    def _cost(self, input_tokens: int, output_tokens: int) -> float | None:
-        if self.input_price is None or self.output_price is None:
-            return None
-        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
-
-
-def _status(status: int, body: Any) -> int:
-    """A gateway may pass on its upstream's error inside a 200."""
-    error = body.get("error") if status < 300 and isinstance(body, dict) else None
-    code = error.get("code") if isinstance(error, dict) else None
-    return code if isinstance(code, int) and 400 <= code < 600 else status
+        report_usage(cost=self.service.usage(0, 0).cost)
 
 
 def _check(*, positive: bool = False, **numbers: float | None) -> None:

@@ -37,11 +37,6 @@ class OpenAIModel(ChatModel):
     def _optional(self) -> set[str]:
         return super()._optional() | (set() if self._refused & {*_CAPS} else {*_CAPS})
 
-    def _tokens(self, usage: Json) -> tuple[int, int]:
-        asked, answered = usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0
-        # Some servers count reasoning in the total alone.
-        return asked, max(answered, (usage.get("total_tokens") or 0) - asked)
-
     def _reply(self, data: Json) -> Reply:
         choice = data["choices"][0]
         message, finish = choice["message"], choice.get("finish_reason") or ""

@@ -1,0 +1,85 @@
+"""The service behind a model, for whatever sends it requests."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import frozen
+
+from agentdescent import AgentDescentError, Usage
+from agentdescent_models._endpoint import Endpoint
+from agentdescent_models._faults import fault_of
+from agentdescent_models._pacing import Pacer
+
+_BYTES_IN_A_TOKEN = 4
+_IMAGE_TYPES = ("image", "image_url", "input_image")
+_MOST_IN_AN_IMAGE, _USUAL_IN_AN_IMAGE = 50_000, 1_500
+"""Tokens. The dearest known is a small model that counts a large image as about 48,000."""
+_CACHE_COUNTS = ("cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+@frozen
+class Service:
+    """A model's address, key, prices and rate limits. Each client has one, as `service`."""
+
+    model: str
+    endpoint: Endpoint
+    pacer: Pacer
+    input_price: float | None
+    output_price: float | None
+
+    def usage(self, input_tokens: int, output_tokens: int) -> Usage:
+        """These tokens with their cost, if there are prices."""
+        cost = None
+        if self.input_price is not None and self.output_price is not None:
+            cost = (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+        return Usage(0, input_tokens, output_tokens, cost)
+
+    def reported(self, usage: Any) -> Usage | None:
+        """What a reply's `usage` field says, in any of the protocols, unless it says nothing."""
+        if not isinstance(usage, dict):
+            return None
+        asked = usage.get("prompt_tokens") or sum(
+            usage.get(name) or 0 for name in ("input_tokens", *_CACHE_COUNTS)
+        )
+        answered = usage.get("completion_tokens") or usage.get("output_tokens") or 0
+        # Some servers count reasoning in the total alone.
+        answered = max(answered, (usage.get("total_tokens") or 0) - asked)
+        return self.usage(asked, answered) if asked or answered else None
+
+    def fault(self, status: int, headers: Mapping[str, str], body: Any) -> AgentDescentError:
+        """The error that a status of 300 or more stands for. Its message holds no key."""
+        return fault_of(status, headers, body, self.model, self.endpoint)
+
+    @staticmethod
+    def status(status: int, body: Any) -> int:
+        """A response's real status: a proxy may pass on its upstream's error inside a 200."""
+        error = body.get("error") if status < 300 and isinstance(body, dict) else None
+        code = error.get("code") if isinstance(error, dict) else None
+        return code if isinstance(code, int) and 400 <= code < 600 else status
+
+    @staticmethod
+    def may_be_billed(status: int) -> bool:
+        """After a proxy's timeout, the model behind it may still have done the work."""
+        return status in (504, 524)
+
+    @staticmethod
+    def input_tokens(request: Any) -> tuple[int, int]:
+        """The likely and the greatest number of tokens in some JSON data of a request."""
+        size, images = _measure(request)
+        likely = size // _BYTES_IN_A_TOKEN + images * _USUAL_IN_AN_IMAGE
+        return likely, size + images * _MOST_IN_AN_IMAGE  # no token is shorter than a byte
+
+
+def _measure(data: Any) -> tuple[int, int]:
+    """Its bytes and its images. An image's bytes say nothing of its tokens."""
+    if isinstance(data, str):
+        return len(data.encode(errors="replace")), 0
+    if not isinstance(data, dict | list):
+        return len(json.dumps(data)), 0
+    if isinstance(data, dict) and data.get("type") in _IMAGE_TYPES:
+        return 0, 1
+    parts = [*map(_measure, [*data, *data.values()] if isinstance(data, dict) else data)]
+    return sum(size + 2 for size, _ in parts), sum(images for _, images in parts)
