@@ -40,6 +40,8 @@ class Job:
 
     def search_options(self) -> dict[str, Any]:
         run = {k: v for k, v in self.config.run.items() if k not in ("run_dir", "held_out_frac")}
+        if self.config.constraints:
+            run["constraints"] = self.config.constraints
         return {
             "asynchronous": True,
             **run,

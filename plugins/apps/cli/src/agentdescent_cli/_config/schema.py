@@ -40,6 +40,7 @@ _RUN_KEYWORDS = (
     "timeout",
     "seed",
     "shuffle",
+    "samples",
     "proposal_batch",
     "self_verify",
     "solved_threshold",
@@ -54,6 +55,9 @@ KEYS: dict[str, dict[str, Kind]] = {
         "path": _TEXT,
         "input": ("a column or a list of columns", (str, list)),
         "expected": _TEXT,
+        "history": _TEXT,
+        "images": _TEXT,
+        "tools": _TEXT,
         "held_out": _SPLIT,
         "test": _SPLIT,
         "seed": _LIKE[int],
@@ -70,7 +74,7 @@ KEYS: dict[str, dict[str, Kind]] = {
     "run": dict.fromkeys(_RUN_KEYWORDS, _CHECKED_BY_CORE)
     | {"held_out_frac": ("a share", (float,)), "executor": _PLUGIN, "run_dir": _TEXT},
 }
-TABLES = (*KEYS, "model", "reflector", "solver", "score")
+TABLES = (*KEYS, "model", "reflector", "solver", "score", "constraints")
 
 
 @frozen
@@ -84,6 +88,7 @@ class Config:
     reflector: Table
     solver: Table
     score: Table
+    constraints: Table
     policies: Table
     pipeline: Table
     run: Table
