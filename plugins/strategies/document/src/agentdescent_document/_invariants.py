@@ -61,4 +61,4 @@ def _fixed_in(text: str) -> _Fixed:
     )
 
 
-_fixed_in_source = lru_cache(maxsize=8)(_fixed_in)
+_fixed_in_source = lru_cache(maxsize=128)(_fixed_in)

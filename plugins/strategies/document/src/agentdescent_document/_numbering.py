@@ -63,7 +63,7 @@ def _number(text: str) -> int:
     return int(match[1]) if match else -1
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=128)
 def _first_items(source: Source) -> dict[str, str]:
     """For each item of a list in the source that counts up by one, the key of its first item."""
     firsts: dict[str, str] = {}

@@ -48,7 +48,7 @@ class Source:
         }
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=128)
 def read(text: str, lock: tuple[str, ...]) -> Source:
     """A document's source, which every rendering needs."""
     return cut_up(text, lock)

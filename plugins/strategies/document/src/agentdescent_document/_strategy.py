@@ -16,7 +16,7 @@ from agentdescent_document._numbering import renumbered, unnumbered
 from agentdescent_document._rewriting import rewrite
 from agentdescent_document._source import BOM, Source, read
 
-_SOURCE = "_source"
+SOURCE = "_source"
 _WHOLE = re.compile(r"<whole-document>(.*)</whole-document>", re.DOTALL)
 # A shorter block, such as a heading, can appear in a proposal by chance.
 _SHORTEST_QUOTE = 12
@@ -52,33 +52,27 @@ class Document(BaseStrategy):
     def parse(self, text: str) -> dict[str, str]:
         """A key for each block, and the text itself, from which spacing and locks are read."""
         blocks = read(text, self.lock).blocks
-        return {_SOURCE: text} | {str(n): block.text for n, block in enumerate(blocks, 1)}
+        return {SOURCE: text} | {str(n): block.text for n, block in enumerate(blocks, 1)}
 
     def render(self, state: Mapping[str, str]) -> str:
-        return join(self._source(state), _blocks(state))
+        return join(self._source(state), blocks_of(state))
 
     def show(self, state: Mapping[str, str]) -> str:
         """The blocks under the numbers by which a proposal names them."""
-        source, blocks = self._source(state), _blocks(state)
-        keys = in_order(blocks)
-        blocks = renumbered(source, blocks, keys)
-        return "\n\n".join(
-            f"[{number}{' locked' * (key in source.locked)}] {plain(blocks[key])}"
-            for number, key in enumerate(keys, 1)
-        )
+        return self._labelled(state, "")
 
     def split(self, reply: str) -> list[str]:
         return cut(reply) or [reply]
 
     def edits(self, state: Mapping[str, str], proposal: str) -> dict[str, str | None]:
-        draft = Draft(self._source(state), _blocks(state))
+        draft = Draft(self._source(state), blocks_of(state))
         if whole := _WHOLE.fullmatch(proposal.strip()):
             rewrite(draft, whole[1])
             return draft.ops
         shown = ["0", *in_order(draft.blocks)]
         anchors = list(shown)
         for command in [*map(command_of, cut(proposal))] or _addition(draft.blocks, proposal):
-            number, text = command.number, plain(command.text)
+            number, text = command.number, self._tidied(plain(command.text))
             if not (command.verb != "insert") <= number < len(shown):
                 raise ProposalRefused("unmatched", f"there is no block {number} to {command.verb}")
             if command.verb == "insert":
@@ -96,15 +90,28 @@ class Document(BaseStrategy):
         for key, text in self._source(state).locked.items():
             if state.get(key) != text:
                 raise ProposalRefused("locked", f"the block {text[:40]!r} is locked")
-        check(state.get(_SOURCE, "").removeprefix(BOM), self.render(state).removeprefix(BOM))
+        check(state.get(SOURCE, "").removeprefix(BOM), self.render(state).removeprefix(BOM))
+
+    def _labelled(self, state: Mapping[str, str], prefix: str) -> str:
+        source, blocks = self._source(state), blocks_of(state)
+        keys = in_order(blocks)
+        blocks = renumbered(source, blocks, keys)
+        return "\n\n".join(
+            f"[{prefix}{number}{' locked' * (key in source.locked)}] {plain(blocks[key])}"
+            for number, key in enumerate(keys, 1)
+        )
+
+    def _tidied(self, text: str) -> str:
+        """An edit's text as a block holds it."""
+        return text
 
     def _source(self, state: Mapping[str, str]) -> Source:
-        return read(state.get(_SOURCE, ""), self.lock)
+        return read(state.get(SOURCE, ""), self.lock)
 
 
-def _blocks(state: Mapping[str, str]) -> Blocks:
+def blocks_of(state: Mapping[str, str]) -> Blocks:
     blocks = dict(state)
-    blocks.pop(_SOURCE, None)
+    blocks.pop(SOURCE, None)
     return blocks
 
 
