@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from agentdescent._contracts.chat.turns import transcript
 from agentdescent._contracts.tasks import Task
 
 __all__ = ["TaskSimilarity"]
@@ -23,11 +24,12 @@ _LONGEST_LABEL = 80
 class TaskSimilarity:
     """The TF-IDF cosine of tasks' prompts. A short `expected` that tasks share counts for half.
 
-    It needs no model, and its memory grows in line with the text.
+    The end of a task's history counts with its prompt. It needs no model, and its memory grows in
+    line with the text.
     """
 
     def __init__(self, tasks: Sequence[Task]) -> None:
-        words = [set(_WORD.findall(str(t.prompt)[:_CHARACTERS_READ].casefold())) for t in tasks]
+        words = [set(_WORD.findall(_text(t).casefold())) for t in tasks]
         counts = Counter(word for found in words for word in found)
         labels = Counter(map(_label, tasks))
         self._vectors: list[dict[str, float]] = []
@@ -51,6 +53,11 @@ class TaskSimilarity:
             tasks, weights = self._postings[term]
             similarity[tasks] += weight * weights
         return np.minimum(similarity, 1.0)
+
+
+def _text(task: Task) -> str:
+    earlier = " ".join(transcript(turn for turn in task.history if turn["role"] != "system"))
+    return f"{earlier[-_CHARACTERS_READ:]} {str(task.prompt)[:_CHARACTERS_READ]}"
 
 
 def _label(task: Task) -> str:

@@ -12,8 +12,10 @@ from typing import Any, Protocol
 from agentdescent._abilities.callables import IsMetered, SupportsChat
 from agentdescent._abilities.lookup import declared, supports
 from agentdescent._calls.runners import wait_for
+from agentdescent._contracts.chat.messages import read_messages
+from agentdescent._contracts.chat.turns import images_in, transcript
 from agentdescent._contracts.encoding import content_digest
-from agentdescent._contracts.errors import ContractError, UnusableReply
+from agentdescent._contracts.errors import ConfigError, ContractError, UnusableReply
 from agentdescent._contracts.tasks import Message
 from agentdescent._contracts.usage import Usage
 
@@ -87,16 +89,23 @@ def time_left() -> float | None:
 
 
 def call_model(
-    model: Callable[[str], Any], prompt: str | Sequence[Message], temperature: float | None = None
+    model: Callable[[str], Any],
+    prompt: str | Sequence[Message],
+    temperature: float | None = None,
+    *,
+    tools: Sequence[Message] = (),
 ) -> str:
     """Ask any `prompt -> text` model from inside a solver or a scorer, as one counted call.
 
     A model with `chat(messages, temperature=None)` gets turns and the temperature; any other
     gets the turns as one text. Reasoning is removed, and no answer raises `UnusableReply`.
+
+    Images need a model with `chat`, and `tools` one whose `chat` takes `tools=`. For any other they
+    raise `ConfigError`.
     """
 
     def send() -> Any:
-        reply = start_request(model, prompt, temperature)
+        reply = start_request(model, prompt, temperature, tools)
         if not inspect.isawaitable(reply):
             return reply
         meter = current_meter.get()
@@ -104,18 +113,38 @@ def call_model(
 
     if declared(model, IsMetered):
         return answer_of(send())
-    return answer_of(paid_request(send, request=prompt, at_most=Usage()))
+    request = [prompt, tools] if tools else prompt
+    return answer_of(paid_request(send, request=request, at_most=Usage()))
 
 
-def start_request(model: Any, prompt: str | Sequence[Message], temperature: float | None) -> Any:
-    if isinstance(prompt, str) and temperature is None:
+def start_request(
+    model: Any,
+    prompt: str | Sequence[Message],
+    temperature: float | None,
+    tools: Sequence[Message] = (),
+) -> Any:
+    if isinstance(prompt, str) and temperature is None and not tools:
         return model(prompt)
     turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
-    if supports(model, SupportsChat) and callable(model.chat):
-        return model.chat(turns, temperature=temperature)
+    chat = model.chat if supports(model, SupportsChat) and callable(model.chat) else None
+    if tools:
+        if not (chat and _takes_tools(chat)):
+            raise ConfigError("to be offered tools, a model needs chat(messages, tools=...)")
+        return model.chat(turns, temperature=temperature, tools=tools)
+    if chat:
+        return chat(turns, temperature=temperature)
+    if not all(isinstance(t.get("content"), str) and not t.get("tool_calls") for t in turns):
+        if images_in(turns := read_messages(turns, folder=None)):
+            raise ConfigError("to be shown an image, a model needs chat(messages)")
+        return model("\n\n".join(transcript(turns)))
     if len(turns) == 1:
         return model(turns[0]["content"])
     return model("\n\n".join(f"[{turn['role']}]\n{turn['content']}" for turn in turns))
+
+
+def _takes_tools(chat: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(chat).parameters.values()
+    return any(p.name == "tools" or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
 def answer_of(reply: Any) -> str:

@@ -9,22 +9,86 @@ from typing import Any, Self
 
 from attrs import field, frozen
 
+from agentdescent._contracts.chat.images import Image
+from agentdescent._contracts.chat.messages import read_messages
+from agentdescent._contracts.chat.shapes import at, listed
+from agentdescent._contracts.chat.tools import read_tools
+from agentdescent._contracts.chat.turns import images_in, transcript, with_urls
+from agentdescent._contracts.encoding import content_digest
+from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.usage import Usage
 
 State = Mapping[str, str]
-Message = dict[str, str]
+Message = dict[str, Any]
 
 _PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}|\{([^\W\d][\w-]*)\}")
 
 
-@frozen
+def _or_none(given: Any) -> Any:
+    return () if given is None else given
+
+
+@frozen(repr=False)
 class Task:
-    """One example. `meta` fills the artifact's placeholders; `expected` is for the scorer."""
+    """One example. `meta` fills the artifact's placeholders; `expected` is for the scorer.
+
+    `history` is the chat before the prompt, and `tools` are those on offer. Both may be given in
+    OpenAI's or Anthropic's shape, and are kept in that of Chat Completions. `images` go with the
+    prompt: each is a path, bytes, a data URL or an http URL, and is kept as an `Image`. With an
+    empty prompt and no images, the model goes on from the history, as after a tool's result.
+    """
 
     id: str
     prompt: str
     meta: Mapping[str, Any] = field(factory=dict, hash=False)
     expected: Any = field(default=None, hash=False)
+    history: Sequence[Message] = field(default=(), kw_only=True, hash=False, converter=_or_none)
+    images: Sequence[Image] = field(default=(), kw_only=True, hash=False, converter=_or_none)
+    tools: Sequence[Message] = field(default=(), kw_only=True, hash=False, converter=_or_none)
+
+    def __attrs_post_init__(self) -> None:
+        if (self.history, self.images, self.tools) == ((), (), ()):
+            return
+        with at(f"task {self.id!r}"):
+            context = {
+                "history": read_messages(self.history),
+                "images": map(Image.of, listed(self.images, "images")),
+                "tools": read_tools(self.tools),
+            }
+            for name, items in context.items():
+                object.__setattr__(self, name, tuple(items))
+            if (self.history or self.images) and not isinstance(self.prompt, str):
+                raise ConfigError("beside a history or images, the prompt must be text")
+
+    def __repr__(self) -> str:
+        # A digest may go by how a task prints, so a plain one prints as it always has.
+        shown = {name: getattr(self, name) for name in ("id", "prompt", "meta", "expected")}
+        fields = ", ".join(f"{k}={v!r}" for k, v in (shown | context_of(self)).items())
+        return f"{type(self).__name__}({fields})"
+
+    @property
+    def context_key(self) -> str:
+        """Equal for tasks whose history, images and tools are alike, and empty without those.
+
+        Letter case, spacing and the ids of calls make no difference.
+        """
+        if not context_of(self):
+            return ""
+        said = [" ".join(line.casefold().split()) for line in transcript(self.history)]
+        images = [image.digest for image in (*images_in(self.history), *self.images)]
+        return content_digest([said, images, self.tools])
+
+
+def context_of(task: Task) -> dict[str, Any]:
+    """Those of its history, images and tools that a task has."""
+    context = {"history": task.history, "images": task.images, "tools": task.tools}
+    return {name: value for name, value in context.items() if value}
+
+
+def require_plain(task: Task, user: str) -> None:
+    """Raise `ConfigError` if a task has a history, images or tools, which `user` cannot take."""
+    if context := context_of(task):
+        raise ConfigError(f"{user} cannot take the {' and '.join(context)} of task {task.id!r}")
 
 
 @frozen
@@ -87,7 +151,9 @@ class Rendered(str):
         """The chat messages that put a task to a model under this artifact.
 
         Placeholders are filled once from `task.meta`, and `{input}` from the prompt. A text that
-        takes in the prompt is the user's turn; any other is the system message before it.
+        takes in the prompt is the user's turn; any other is the system message before it. The
+        task's history comes between the two, and a system message of its own follows the text.
+        They are JSON data in the shape of Chat Completions. Send `task.tools` with them.
         """
         values = {"input": task.prompt, **task.meta}
         used: list[str] = []
@@ -100,7 +166,22 @@ class Rendered(str):
             return used[-1]
 
         text = _PLACEHOLDER.sub(fill, self)
-        if task.prompt in used:
-            return [{"role": "user", "content": text}]
-        system = [{"role": "system", "content": str(text)}] if text.strip() else []
-        return [*system, {"role": "user", "content": task.prompt}]
+        goes_on = bool(task.history) and not (task.prompt or task.images)
+        if task.prompt in used and not goes_on:
+            return _conversation("", task, text)
+        return _conversation(str(text), task, None if goes_on else task.prompt)
+
+
+def _conversation(system: str, task: Task, question: str | None) -> list[Message]:
+    turns: list[Message] = with_urls(task.history)
+    if system.strip():
+        if turns and turns[0]["role"] == "system":  # many servers take only one
+            system = f"{system.rstrip()}\n\n{turns.pop(0)['content']}"
+        turns.insert(0, {"role": "system", "content": system})
+    if task.images:
+        parts = [{"type": "image_url", "image_url": {"url": image.url}} for image in task.images]
+        words = [{"type": "text", "text": question}] if question and question.strip() else []
+        turns.append({"role": "user", "content": [*parts, *words]})
+    elif question is not None or not task.history:
+        turns.append({"role": "user", "content": question})
+    return turns

@@ -113,7 +113,8 @@ def _text_of(contents: Contents, task: Task) -> Hashable:
     """What the solver is given, up to letter case and spacing."""
     extra = {name: value for name, value in task.meta.items() if not _is_prompt(value, task)}
     try:
-        return _folded(task.prompt, contents), content_digest(extra, contents) if extra else ""
+        columns = content_digest(extra, contents) if extra else ""
+        return _folded(task.prompt, contents), columns, task.context_key
     except RecursionError:
         raise ConfigError(f"task {task.id!r} contains itself, so it cannot be stored") from None
 

@@ -7,16 +7,20 @@ from typing import Any
 
 from agentdescent._contracts.encoding import content_digest, plain, printed
 from agentdescent._contracts.errors import ConfigError, ContractError
-from agentdescent._contracts.tasks import Task
+from agentdescent._contracts.tasks import Task, context_of
 from agentdescent._engine.contents import Contents
+from agentdescent._store.codec import unstructure
 from agentdescent._store.journal import Journal
 from agentdescent._store.records import TaskRecord
 
 
 def digest_of(task: Task, objects: Callable[[Any], str] = printed) -> str:
     """By default an object in the task goes by how it prints, as it did in format 1."""
+    content = [task.id, task.prompt, task.meta, task.expected]
+    if context := context_of(task):  # an image goes by its bytes, wherever its file now lies
+        content.append(plain(context, lambda image: image.digest))
     try:
-        return content_digest([task.id, task.prompt, task.meta, task.expected], objects)
+        return content_digest(content, objects)
     except RecursionError:
         raise ConfigError(f"task {task.id!r} contains itself, so it cannot be stored") from None
 
@@ -46,4 +50,8 @@ class TaskIndex:
     def store(self, journal: Journal, task: Task, split: str = "") -> None:
         if (digest := self.digest(task)) not in journal.tasks:
             content = map(plain, (task.id, task.prompt, task.meta, task.expected))
-            journal.save("task", TaskRecord._make((digest, *content, split, "")))
+            context = unstructure(context_of(task)) or None
+            record = TaskRecord._make((digest, *content, split, "", context))
+            # A plain task's entry has no trace of the last field.
+            journal.add(("task", record if context else record[:-1]))
+            journal.tasks[digest] = record

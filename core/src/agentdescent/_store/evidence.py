@@ -20,7 +20,7 @@ def usage_of(stored: Sequence[Any]) -> Usage:
 
 
 def task_of(record: TaskRecord) -> Task:
-    return Task(record.id, record.prompt, record.meta, record.expected)
+    return Task(record.id, record.prompt, record.meta, record.expected, **record.context or {})
 
 
 def rollout_of(task: Task, record: RolloutRecord) -> Rollout:

@@ -17,7 +17,10 @@ def rollout_key(artifact: str, task: str, sample: int, scored: bool = True) -> s
 
 
 class TaskRecord(NamedTuple):
-    """`split` is empty for a task that an optimizer or a gate brought."""
+    """`split` is empty for a task that an optimizer or a gate brought.
+
+    `context` has its history, images and tools, with each image as its source and digest.
+    """
 
     digest: str
     id: str
@@ -26,6 +29,7 @@ class TaskRecord(NamedTuple):
     expected: Any
     split: str = ""
     group: str = ""
+    context: dict[str, Any] | None = None
 
 
 class TextRecord(NamedTuple):

@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from attrs import evolve
+
 from agentdescent._abilities.callables import (
     HasCallsPerRollout,
     HasIdentity,
@@ -124,7 +126,7 @@ def _samples(subject: Subject) -> list[tuple[Task, Any]]:
     tasks = tasks_of(subject)
     outputs = subject.options.get("outputs") or [str(task.expected) for task in tasks]
     return [
-        (Task(t.id, t.prompt, copy.deepcopy(dict(t.meta)), copy.deepcopy(t.expected)), output)
+        (evolve(t, meta=copy.deepcopy(dict(t.meta)), expected=copy.deepcopy(t.expected)), output)
         for t, output in zip(tasks, copy.deepcopy(outputs), strict=True)
     ]
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from agentdescent._contracts.chat.turns import transcript
 from agentdescent._contracts.encoding import cut
-from agentdescent._contracts.tasks import Rollout
+from agentdescent._contracts.tasks import Rollout, Task
 from agentdescent.traces import shorten, text_of
 
 _LONGEST_TRACE = 5000
+_LONGEST_HISTORY = 3000
+_LONGEST_TOOL_LIST = 1000
 
 
 def lay_out(rollouts: Sequence[Rollout], longest: int | None = None) -> str:
@@ -27,11 +30,25 @@ def block(tag: str, parts: Iterable[tuple[str, str]], longest: int | None) -> st
     return "\n".join([f"<{tag}>", *lines, f"</{tag}>"])
 
 
+def history_of(task: Task, longest: int | None) -> str:
+    """The earlier turns, of which the last ones and the errors are the last to be cut."""
+    limit = min(longest or _LONGEST_HISTORY, _LONGEST_HISTORY)
+    return "".join(f"\n- {turn}" for turn in shorten(transcript(task.history), limit))
+
+
+def images_of(task: Task) -> str:
+    return f"{len(task.images)}, which you cannot see" if task.images else ""
+
+
 def _parts(rollout: Rollout, longest: int | None = None) -> list[tuple[str, str]]:
-    expected = rollout.task.expected
+    task, expected = rollout.task, rollout.task.expected
+    tools = ", ".join(tool["function"]["name"] for tool in task.tools)
     steps = shorten(rollout.trace, min(longest or _LONGEST_TRACE, _LONGEST_TRACE))
     return [
-        ("Input", cut(str(rollout.task.prompt), longest)),
+        ("Tools", cut(tools, min(longest or _LONGEST_TOOL_LIST, _LONGEST_TOOL_LIST))),
+        ("History", history_of(task, longest)),
+        ("Input", cut(str(task.prompt), longest)),
+        ("Images", images_of(task)),
         ("Steps", "".join(f"\n- {text_of(step)}" for step in steps)),
         ("Output", cut(str(rollout.output), longest) or "(none)"),
         ("Expected", "" if expected is None else cut(str(expected), longest)),

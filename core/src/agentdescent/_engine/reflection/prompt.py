@@ -17,7 +17,7 @@ from agentdescent._abilities.strategies import (
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.encoding import cut, is_json
 from agentdescent._contracts.tasks import Rollout, Task
-from agentdescent._engine.reflection.layout import block, lay_out
+from agentdescent._engine.reflection.layout import block, history_of, images_of, lay_out
 
 _LONGEST_PART = 600
 """The limit on each part of the background. Failures are cut only if the model cannot take them."""
@@ -127,7 +127,13 @@ def _background(
 def _solved(rollout: Rollout) -> list[tuple[str, str]]:
     task = rollout.task
     columns = "; ".join(f"{name} = {text}" for name, text in _columns(task))
-    return [("Given", str(task.prompt)), ("Columns", columns), ("Answered", str(rollout.output))]
+    return [
+        ("Earlier", history_of(task, _LONGEST_PART)),
+        ("Given", str(task.prompt)),
+        ("Pictures", images_of(task)),
+        ("Columns", columns),
+        ("Answered", str(rollout.output)),
+    ]
 
 
 def _missed(rollout: Rollout) -> list[tuple[str, str]]:

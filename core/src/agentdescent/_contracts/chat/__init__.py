@@ -1,0 +1,1 @@
+"""What a task may have beside its prompt, read from any provider's shape into one."""
