@@ -12,7 +12,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from attrs import field, frozen
 
-_STOP_REASONS = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
+_STOP_REASONS = {
+    "stop": "end_turn",
+    "length": "max_tokens",
+    "content_filter": "refusal",
+    "tool_calls": "tool_use",
+}
 
 
 @frozen
@@ -36,41 +41,65 @@ class Request:
 
     @property
     def prompt(self):
-        """The last turn."""
-        return self.messages[-1]["content"]
+        """The last turn's text."""
+        return _text_of(self.messages[-1]["content"])
 
     @property
     def text(self):
         """All the turns."""
-        return "\n".join(message["content"] for message in self.messages)
+        return "\n".join(_text_of(message["content"]) for message in self.messages)
+
+
+def _text_of(content):
+    if not isinstance(content, list):
+        return content or ""
+    return "\n".join(part.get("text") or _text_of(part.get("content")) for part in content)
 
 
 @frozen
 class Reply:
-    """A 200. `finish` takes OpenAI's words for both protocols; `usage` is (input, output)."""
+    """A 200. `finish` takes OpenAI's words for both protocols; `usage` is (input, output).
+
+    `calls` lists the tools that it calls, each as (name, arguments).
+    """
 
     text: str | None
     finish: str = "stop"
     usage: tuple[int, int] | None = (7, 3)
     refusal: str | None = None
+    calls: tuple = ()
 
     def openai(self):
         message = {"role": "assistant", "content": self.text, "refusal": self.refusal}
+        for n, (name, arguments) in enumerate(self.calls):
+            text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            function = {"name": name, "arguments": text}
+            call = {"id": f"call_{n}", "type": "function", "function": function}
+            message.setdefault("tool_calls", []).append(call)
         return {
             "object": "chat.completion",
-            "choices": [{"index": 0, "message": message, "finish_reason": self.finish}],
+            "choices": [{"index": 0, "message": message, "finish_reason": self._finish}],
             "usage": self._usage("prompt_tokens", "completion_tokens"),
         }
 
     def anthropic(self):
-        stop_reason = "refusal" if self.refusal else _STOP_REASONS.get(self.finish, self.finish)
+        stop_reason = "refusal" if self.refusal else _STOP_REASONS.get(self._finish, self._finish)
+        content = [] if self.text is None else [{"type": "text", "text": self.text}]
+        for n, (name, arguments) in enumerate(self.calls):
+            content.append(
+                {"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": arguments}
+            )
         return {
             "type": "message",
             "role": "assistant",
-            "content": [] if self.text is None else [{"type": "text", "text": self.text}],
+            "content": content,
             "stop_reason": stop_reason,
             "usage": self._usage("input_tokens", "output_tokens"),
         }
+
+    @property
+    def _finish(self):
+        return "tool_calls" if self.calls and self.finish == "stop" else self.finish
 
     def _usage(self, *names):
         if self.usage is None:

@@ -24,17 +24,15 @@ from agentdescent import (
     report_usage,
     time_left,
 )
+from agentdescent.chat import parts_of, require_plain
 from agentdescent_models._endpoint import Endpoint
 from agentdescent_models._faults import excerpt
 from agentdescent_models._pacing import Pacer
 from agentdescent_models._replies import Json, Reply
+from agentdescent_models._requests import Request
 from agentdescent_models._service import Service
 
-Turns = list[dict[str, str]]
-
 _DEFAULT_TIMEOUT, _CONNECT_TIMEOUT = 600.0, 10.0
-_TOKENS_AROUND_A_TURN = 16
-_BYTES_IN_A_TOKEN = 4
 _OWN_FIELDS = {
     *("model", "messages", "system", "stream", "n"),
     *("max_tokens", "max_completion_tokens", "temperature"),
@@ -108,26 +106,38 @@ class ChatModel(ABC):
     def solve(self, rendered: str, task: Task) -> str:
         """Answer a task under an artifact."""
         artifact = rendered if isinstance(rendered, Rendered) else Rendered(rendered)
-        return self.chat(artifact.messages(task))
+        messages = artifact.messages(task)
+        if type(artifact).messages is not Rendered.messages and not _holds(messages, task):
+            require_plain(task, f"{type(artifact).__name__}.messages()")
+        # A subclass's own `chat` may know nothing of tools.
+        return self.chat(messages, tools=task.tools) if task.tools else self.chat(messages)
 
     def __call__(self, prompt: str) -> str:
         """Answer one message."""
         return self.chat([{"role": "user", "content": prompt}])
 
-    def chat(self, messages: Sequence[Mapping[str, str]], temperature: float | None = None) -> str:
-        """Answer a conversation. A temperature that the model was built with takes precedence."""
-        # Half a surrogate pair, as a model may emit, cannot be sent on.
-        turns = [
-            {**turn, "content": turn["content"].encode(errors="replace").decode()}
-            for turn in messages
-        ]
-        size = sum(len(turn["content"].encode()) for turn in turns)
-        most = size + _TOKENS_AROUND_A_TURN * (len(turns) + 1)  # no token is shorter than a byte
-        likely = size // _BYTES_IN_A_TOKEN + (self.max_tokens or 0)
+    def chat(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        temperature: float | None = None,
+        *,
+        tools: Sequence[Mapping[str, Any]] = (),
+    ) -> str:
+        """Answer a conversation. A temperature that the model was built with takes precedence.
+
+        The messages and the tools may be in either provider's shape. A reply that calls tools
+        comes back as the JSON text of `{"tool_calls": [{"name": ..., "arguments": {...}}]}`.
+        """
+        if tools and "tools" in self.extra_body:
+            raise ConfigError("the request has tools, and so has extra_body; keep one set")
+        request = Request.of(messages, tools)
+        likely, most = request.input_tokens()
+        likely += self.max_tokens or 0
+        described = [self._request_options, request.turns, temperature, *request.tools]
         while True:
             answer: str | None = paid_request(
-                partial(self._attempt, turns, temperature, likely),
-                request=[self._request_options, turns, temperature],
+                partial(self._attempt, request, temperature, likely),
+                request=described,
                 at_most=self.service.usage(most, self._cap),
                 pace=partial(self.service.pacer.admit, likely),
             )
@@ -139,7 +149,7 @@ class ChatModel(ABC):
         """The SDK's module, and its function that sends a request and gives the raw response."""
 
     @abstractmethod
-    def _arguments(self, turns: Turns) -> Json: ...
+    def _arguments(self, request: Request) -> Json: ...
 
     @abstractmethod
     def _reply(self, data: Json) -> Reply: ...
@@ -153,9 +163,13 @@ class ChatModel(ABC):
         """The parameters that a request can be sent again without, if the server refuses them."""
         return {"temperature"} if self.temperature is None else set()
 
-    def _attempt(self, turns: Turns, temperature: float | None, likely: int) -> str | None:
+    def _attempt(self, request: Request, temperature: float | None, likely: int) -> str | None:
         """The answer, or `None` if a parameter was refused and the next request will omit it."""
-        optional, arguments, extras = self._optional(), self._arguments(turns), {**self.extra_body}
+        optional, arguments, extras = (
+            self._optional(),
+            self._arguments(request),
+            {**self.extra_body},
+        )
         temperature = temperature if self.temperature is None else self.temperature
         if temperature is not None and "temperature" not in self._refused:
             extras["temperature"] = temperature
@@ -210,7 +224,7 @@ class ChatModel(ABC):
     def _answer(self, body: Any) -> str:
         try:
             reply = self._reply(body)
-        except (AttributeError, LookupError, TypeError):
+        except (AttributeError, ConfigError, LookupError, TypeError):
             reply = None
         if reply is None:
             said = f"{self._endpoint.url} sent no model's reply: {excerpt(body, self._endpoint)}"
@@ -220,7 +234,8 @@ class ChatModel(ABC):
             raise TransientError(said)
         self._understood = True
         text = self._endpoint.answer_without_key(reply.text)
-        return Reply(text, reply.finish, reply.problem).answer()
+        answer = Reply(text, reply.finish, reply.problem, reply.calls).answer()
+        return self._endpoint.answer_without_key(answer)
 
     def _bill(self, body: Any, likely: int) -> None:
         if isinstance(body, dict) and (used := self.service.reported(body.get("usage"))):
@@ -230,6 +245,17 @@ class ChatModel(ABC):
     def _bill_nothing(self) -> None:
         """Say that a request was not served, or the run would charge it its reservation."""
         report_usage(cost=self.service.usage(0, 0).cost)
+
+
+def _holds(messages: Sequence[Json], task: Task) -> bool:
+    """Whether the messages that a strategy made kept the task's history and images."""
+    if not (task.history or task.images):
+        return True
+    own = Rendered("").messages(task)
+    earlier = [turn for turn in own[: len(task.history)] if turn["role"] != "system"]
+    parts = [part for turn in messages if turn.get("content") for part in parts_of(turn)]
+    images = parts_of(own[-1])[: len(task.images)]
+    return all(turn in messages for turn in earlier) and all(part in parts for part in images)
 
 
 def _check(*, positive: bool = False, **numbers: float | None) -> None:

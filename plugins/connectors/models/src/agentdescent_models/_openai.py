@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import Any
 
-from agentdescent_models._chat import ChatModel, Turns
+from agentdescent.chat import parts_of, read_calls
+from agentdescent_models._chat import ChatModel
 from agentdescent_models._replies import Json, Reply, text_of
+from agentdescent_models._requests import Request
 
 _PROBLEMS = {"length": "cut-off", "content_filter": "refusal"}
 _CAPS = ("max_tokens", "max_completion_tokens")
@@ -26,8 +29,10 @@ class OpenAIModel(ChatModel):
         client = openai.OpenAI(base_url=self._endpoint.url, **self._client_options(openai))
         return openai, client.chat.completions.with_raw_response.create
 
-    def _arguments(self, turns: Turns) -> Json:
-        arguments: Json = {"messages": turns}
+    def _arguments(self, request: Request) -> Json:
+        arguments: Json = {"messages": request.turns if request.plain else _messages(request.turns)}
+        if request.tools:
+            arguments["tools"] = request.tools
         if self.max_tokens:
             # OpenAI's reasoning models refuse the old name; other servers may ignore the new one.
             names = _CAPS[::-1] if self._endpoint.url == self._home else _CAPS
@@ -42,4 +47,25 @@ class OpenAIModel(ChatModel):
         message, finish = choice["message"], choice.get("finish_reason") or ""
         if message.get("refusal"):
             return Reply(str(message["refusal"]), finish, "refusal")
-        return Reply(text_of(message.get("content")), finish, _PROBLEMS.get(finish))
+        calls = read_calls(message | {"role": "assistant"})
+        return Reply(text_of(message.get("content")), finish, _PROBLEMS.get(finish), calls)
+
+
+def _messages(turns: list[Json]) -> list[Json]:
+    messages: list[Json] = []
+    for are_results, run in groupby(turns, lambda turn: turn["role"] == "tool"):
+        if not are_results:
+            messages += [turn | {"content": turn["content"] or None} for turn in run]
+            continue
+        results = list(run)
+        messages += map(_result, results)
+        # A result can hold only text here, so its images follow in a turn of the user's.
+        if images := [part for turn in results for part in parts_of(turn) if "text" not in part]:
+            messages.append({"role": "user", "content": images})
+    return messages
+
+
+def _result(turn: Json) -> Json:
+    text = "\n\n".join(part.get("text", "[The image follows.]") for part in parts_of(turn))
+    content = f"Error: {text}" if turn.get("is_error") else text
+    return {"role": "tool", "tool_call_id": turn["tool_call_id"], "content": content}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
 from attrs import frozen
@@ -16,13 +18,17 @@ class Reply:
     text: str
     finish: str
     problem: str | None
+    calls: Sequence[Json] = ()
 
     def answer(self) -> str:
-        """The text without its reasoning, unless it is no answer."""
+        """The text without its reasoning, or the calls as JSON, unless it is no answer."""
         if self.problem:
             detail = f"the reply ended with {self.finish!r} after {self.text[-200:]!r}"
             raise UnusableReply(self.problem, detail)
         answer = strip_reasoning(self.text)
+        if self.calls:
+            said = {"text": answer} if answer.strip() else {}
+            return json.dumps({**said, "tool_calls": self.calls}, ensure_ascii=False)
         if not answer.strip():
             raise UnusableReply("empty", f"the reply ended with {self.finish!r} and held no text")
         return answer

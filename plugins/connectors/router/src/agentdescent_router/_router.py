@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from agentdescent import ConfigError, Task, report_usage
+from agentdescent.chat import require_plain
 from agentdescent_examples import read_examples
 from agentdescent_router._encoder import Encoder, Vector, download, files_in, unit
 
@@ -54,6 +55,7 @@ class Router:
         """An artifact to begin with: the tasks' labels, one a line."""
         labels = set()
         for task in tasks:
+            require_plain(task, "the router")
             label = "" if task.expected is None else str(task.expected).strip()
             if not label or "\n" in label:
                 raise ConfigError(f"task {task.id!r} needs a label of one line, not {label[:80]!r}")
@@ -72,6 +74,7 @@ class Router:
 
     def solve(self, rendered: str, task: Task) -> str:
         """Route a task. It is one call, which costs nothing."""
+        require_plain(task, "the router")
         report_usage(cost=0.0)
         return self.route(rendered, task.prompt)
 

@@ -8,6 +8,7 @@ from agentdescent_scorers._function import load_function
 from agentdescent_scorers._judge import Judge
 from agentdescent_scorers._numeric import Numeric
 from agentdescent_scorers._text import Contains, Exact, Regex, TokenF1
+from agentdescent_scorers._tool_calls import ToolCalls
 
 __all__ = [
     "Contains",
@@ -17,6 +18,7 @@ __all__ = [
     "Numeric",
     "Regex",
     "TokenF1",
+    "ToolCalls",
     "load_function",
 ]
 
@@ -30,6 +32,7 @@ def agentdescent_scorer() -> dict[str, Callable[..., object]]:
         "regex": Regex,
         "json-fields": JsonFields,
         "token-f1": TokenF1,
+        "tool-calls": ToolCalls,
         "judge": Judge,
         "function": load_function,
     }

@@ -9,8 +9,8 @@ from typing import Any
 from attrs import field, frozen
 
 from agentdescent import ConfigError, Score, Task
-from agentdescent_scorers._base import Scorer, as_text, normal, quoted
-from agentdescent_scorers._json import last_object
+from agentdescent_scorers._base import Scorer, as_text
+from agentdescent_scorers._json import last_object, same, shown
 
 
 @frozen(kw_only=True)
@@ -37,9 +37,9 @@ class JsonFields(Scorer):
         given, faults = _leaves(found), []
         for path, value in expected.items():
             if path not in given:
-                faults.append(f"{path} is missing; it should be {_shown(value)}.")
-            elif not self._same(value, given[path]):
-                faults.append(f"{path} should be {_shown(value)}, not {_shown(given[path])}.")
+                faults.append(f"{path} is missing; it should be {shown(value)}.")
+            elif not same(value, given[path], self.case_sensitive):
+                faults.append(f"{path} should be {shown(value)}, not {shown(given[path])}.")
         return Score(1 - len(faults) / len(expected), " ".join(faults))
 
     def _expected(self, task: Task) -> Any:
@@ -59,16 +59,6 @@ class JsonFields(Scorer):
             chosen |= under
         return chosen or leaves
 
-    def _same(self, wanted: Any, given: Any) -> bool:
-        if isinstance(wanted, str) and isinstance(given, str):
-            return normal(wanted, self.case_sensitive) == normal(given, self.case_sensitive)
-        if isinstance(wanted, list) and isinstance(given, list):
-            return len(wanted) == len(given) and all(map(self._same, wanted, given))
-        if isinstance(wanted, dict) and isinstance(given, dict):
-            same_keys = wanted.keys() == given.keys()
-            return same_keys and all(self._same(wanted[key], given[key]) for key in wanted)
-        return bool(wanted == given) and isinstance(wanted, bool) == isinstance(given, bool)
-
 
 def _leaves(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     leaves: dict[str, Any] = {}
@@ -76,7 +66,3 @@ def _leaves(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         nested = isinstance(value, dict) and value
         leaves |= _leaves(value, f"{prefix}{key}.") if nested else {prefix + key: value}
     return leaves
-
-
-def _shown(value: Any) -> str:
-    return quoted(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)[:200]

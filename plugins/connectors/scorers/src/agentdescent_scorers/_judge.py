@@ -10,6 +10,7 @@ from attrs import field, frozen
 
 from agentdescent import ConfigError, Score, Task, UnusableReply, call_model
 from agentdescent.abilities import HasIdentity, IsPriced, supports
+from agentdescent.chat import transcript
 from agentdescent_scorers._base import Scorer, as_text, quoted
 from agentdescent_scorers._json import last_object
 
@@ -69,7 +70,7 @@ class Judge(Scorer):
     def __call__(self, task: Task, output: Any) -> Score:
         self.check(task)
         reference = {} if task.expected is None else {"reference": as_text(task.expected)}
-        case = {"task": task.prompt, **reference, "answer": as_text(output)}
+        case = {**_context(task), "task": task.prompt, **reference, "answer": as_text(output)}
         prompt = _PROMPT.format(
             criteria=self.criteria or _AGREES,
             case=json.dumps(case, ensure_ascii=False, indent=1),
@@ -84,3 +85,13 @@ class Judge(Scorer):
         if not 0 <= mark <= _TOP_MARK:
             raise UnusableReply("unreadable", f"no score from 0 to {_TOP_MARK} in {quoted(reply)}")
         return Score(mark / _TOP_MARK, str(verdict.get("reason") or ""))
+
+
+def _context(task: Task) -> dict[str, Any]:
+    """What the solver had beside the prompt."""
+    context = {
+        "tools": [tool["function"]["name"] for tool in task.tools],
+        "history": transcript(task.history),
+        "images": f"{len(task.images)}, which you cannot see" if task.images else "",
+    }
+    return {name: value for name, value in context.items() if value}

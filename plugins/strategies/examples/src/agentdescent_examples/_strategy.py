@@ -16,6 +16,7 @@ from agentdescent import (
     Task,
     placeholders,
 )
+from agentdescent.chat import require_plain
 from agentdescent_examples._text import FORM, Example, example_in, line_of, read_examples, write
 
 _INSTRUCTION = "instruction"
@@ -71,6 +72,7 @@ class Examples(BaseStrategy):
 
     def check(self, task: Task) -> None:
         """Raise `ConfigError` for a task that cannot become an example."""
+        require_plain(task, "an example, which is one question and its answer in text,")
         if task.expected is None or not str(task.expected).strip():
             raise ConfigError(f"task {task.id!r} has no expected answer to make an example from")
 
@@ -87,10 +89,10 @@ class Examples(BaseStrategy):
 
 
 class _Turns(Rendered):
-    def messages(self, task: Task) -> list[dict[str, str]]:
+    def messages(self, task: Task) -> list[dict[str, Any]]:
         text = self.state.get(_INSTRUCTION, "")
         instruction, names = Rendered(text), _names_in(text)
-        *system, question = instruction.messages(task)
+        *system, _ = instruction.messages(Task(task.id, task.prompt, task.meta))
         own = _filling(names, task.prompt, task.meta)
         aliases = [name for name, value in task.meta.items() if value == task.prompt]
         turns = []
@@ -105,7 +107,9 @@ class _Turns(Rendered):
                 content = "\n\n".join(turn["content"] for turn in asked if turn not in system)
             turns.append({"role": "user", "content": content})
             turns.append({"role": "assistant", "content": example.output})
-        return [*system, *turns, question]
+        chat = instruction.messages(task)
+        start = int(chat[0]["role"] == "system")
+        return [*chat[:start], *turns, *chat[start:]]
 
 
 @lru_cache(maxsize=8)
