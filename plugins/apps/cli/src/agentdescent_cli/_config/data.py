@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
 from attrs import frozen
 
-from agentdescent import ConfigError, DefaultSplit, Task
+from agentdescent import ConfigError, DefaultSplit, LedgerError, Task, open_run, read_evidence
 from agentdescent_cli._config.schema import Config, no_such_path
-from agentdescent_data import read_tasks, split_tasks
+from agentdescent_data import holds_messages, read_tasks, split_tasks
 
 # Fixed, so that a larger budget resumes on the same split; capped, as each row is paid for often.
 _DEFAULT_SPLITS = {"test": (0.2, 300), "held_out": (0.25, 200)}
 FEWEST_ROWS = 6
+_CHAT_KEYS = ("history", "images", "tools")
 
 
 @frozen
@@ -22,12 +27,12 @@ class Splits:
     test: list[Task]
 
 
-def read_splits(config: Config) -> Splits:
-    rest = read_file(config, config.data["path"])
+def read_splits(config: Config, run_dir: Path | None = None) -> Splits:
+    rest = read_file(config, config.data["path"], run_dir)
     total, taken = len(rest), {}
     for name in _DEFAULT_SPLITS:
         if isinstance(given := config.data.get(name), str):
-            taken[name] = read_file(config, given)
+            taken[name] = read_file(config, given, run_dir)
             continue
         rows = _rows_wanted(config, name, total)
         if rows >= len(rest):
@@ -45,14 +50,39 @@ def read_splits(config: Config) -> Splits:
     return Splits(rest, **taken)
 
 
-def read_file(config: Config, name: str) -> list[Task]:
+def read_file(config: Config, name: str, run_dir: Path | None = None) -> list[Task]:
     """The tasks of any file that has the columns of [data]."""
     if not (path := config.folder / name).exists():
         raise no_such_path(path)
-    keys = ["input", "expected"]
+    keys = ["input", "expected", *_CHAT_KEYS]
     if path.suffix.lower() == config.data["path"][-len(path.suffix) :].lower():
         keys += ["encoding", "sheet"]  # these belong to one format
-    return read_tasks(path, **{key: config.data[key] for key in keys if key in config.data})
+    options: dict[str, Any] = {key: config.data[key] for key in keys if key in config.data}
+    if options.get("tools", "").lower().endswith(".json"):
+        options["tools"] = config.folder / options["tools"]
+    # A config with none of these keys may be older than they are. Its own solver may then parse
+    # the messages itself, and its stored run must find the tasks that it began with.
+    if config.solver or options.keys() & {*_CHAT_KEYS}:
+        return read_tasks(path, **options)
+    as_text = read_tasks(path, **options, chat=False)
+    if not any(map(_has_messages, as_text)):
+        return as_text
+    return read_tasks(
+        path, **options, chat=None if _began_as_text(run_dir or config.run_dir) else True
+    )
+
+
+def _has_messages(task: Task) -> bool:
+    return any(holds_messages(str(cell)) for cell in task.meta.values())
+
+
+def _began_as_text(run_dir: Path) -> bool:
+    with suppress(LedgerError):  # There is no run yet, or the command that opens it will say why.
+        if open_run(run_dir).format_version == 1:
+            return True
+        splits = read_evidence(run_dir).splits
+        return any(_has_messages(task) for tasks in splits.values() for task in tasks)
+    return False
 
 
 def default_rows(split: str, total: int) -> int:

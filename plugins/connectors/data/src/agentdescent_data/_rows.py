@@ -1,0 +1,105 @@
+"""One row as a task."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from agentdescent import ConfigError, Task
+from agentdescent.chat import read_messages, read_tools
+from agentdescent_data._chat import (
+    Chat,
+    Json,
+    chat_of,
+    holds_objects,
+    images_in,
+    list_in,
+    take_answer,
+)
+
+
+@frozen(kw_only=True)
+class Columns:
+    """Which of a file's columns holds each part of a task."""
+
+    inputs: Sequence[str]
+    expected: str | None
+    history: str | None
+    images: str | None
+    tools: str | None
+    system: str | None
+    chat: str | None
+    """The input in which a list of objects is a chat."""
+    shared_tools: Sequence[Json]
+    folder: Path
+
+    def task(self, name: str, row: dict[str, str]) -> tuple[Task, list[Json] | None]:
+        """The task, and the calls in the message that ends its chat, if that is its answer."""
+        meta = {column: row[column] for column in self.inputs}
+        answer = None if self.expected is None else row[self.expected]
+        chat, calls, history = Chat([], "", []), None, []
+        if self.system and row[self.system].strip():
+            with _in(self.system):
+                history += read_messages([{"role": "system", "content": _blocks(row[self.system])}])
+        if self.history:
+            with _in(self.history):
+                history += read_messages(list_in(row[self.history], "messages"), self.folder)
+        if (column := self.chat) and holds_objects(row[column]):
+            with _in(column):
+                messages = list_in(row[column], "messages")
+                if last := take_answer(messages):
+                    answer, calls = self._answer(*last)
+                chat = chat_of(messages, self.folder)
+            meta[column] = chat.prompt
+        history, images, tools = history + chat.history, chat.images, self.shared_tools
+        if self.images:
+            with _in(self.images):
+                images = images + images_in(row[self.images], self.folder)
+        if self.tools:
+            with _in(self.tools):
+                tools = read_tools(list_in(row[self.tools], "tools"))
+        if not (images or (history and history[-1]["role"] in ("user", "tool"))):
+            _require_any(row, self.inputs)
+        if self.expected is not None:
+            _require_any(row, [self.expected])
+        task = Task(name, _prompt(meta), meta, answer, history=history, images=images, tools=tools)
+        return task, calls
+
+    def _answer(self, text: str, calls: list[Json]) -> tuple[str, list[Json]]:
+        if self.expected is not None:
+            raise ConfigError(
+                f"the messages end with the assistant's answer, and {self.expected!r} has one "
+                "too; remove that message, or leave `expected` out"
+            )
+        return json.dumps({"tool_calls": calls}, ensure_ascii=False) if calls else text, calls
+
+
+@contextmanager
+def _in(column: str) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"in {column!r}, {error}") from error.__cause__
+
+
+def _blocks(cell: str) -> Any:
+    """Anthropic's `system` is text, or a list of blocks of it."""
+    return list_in(cell, "parts") if cell.startswith("[{") else cell
+
+
+def _require_any(row: dict[str, str], columns: Sequence[str]) -> None:
+    if not any(row[column].strip() for column in columns):
+        raise ConfigError(
+            f"there is nothing in {' or '.join(map(repr, columns))}; fill it in, or remove the row"
+        )
+
+
+def _prompt(values: dict[str, str]) -> str:
+    if len(values) == 1:
+        return next(iter(values.values()))
+    return "\n".join(f"{name}: {value}" for name, value in values.items())
