@@ -7,7 +7,7 @@ import pytest
 from agentdescent import ConfigError, Rendered, Task, UnusableReply, call_model, evaluate, resolve
 from support import chats
 from support.chats import PNG, text, user
-from support.server import ModelServer, Reply
+from support.server import Drop, ModelServer, Reply
 
 SHAPES = [(chats.OPENAI, chats.OPENAI_TOOL), (chats.ANTHROPIC, chats.ANTHROPIC_TOOL)]
 both = pytest.mark.parametrize("provider", ["openai", "anthropic"])
@@ -91,15 +91,17 @@ def test_arguments_that_are_not_json_are_the_models_fault(server):
 
 @both
 def test_a_request_is_reserved_for_by_its_images_and_tools_and_not_by_their_bytes(provider, server):
-    server.reply = lambda request: Reply("Fine.", usage=None)  # so the reservation is charged
+    # A request that is dropped is charged what was reserved for it.
+    server.reply = lambda request: Reply("Fine.", usage=(7, 3)) if request.number % 2 else Drop()
 
     def reserved(**context):
         model = connect(provider, server, max_tokens=10)
         task = Task("t", "Hello", **context)
-        done = evaluate([task], lambda task, output: 1, agent=model, max_tokens=60_000)
-        return sum(usage.tokens for usage in done.usage.values()) - 10
+        done = evaluate([task], lambda task, output: 1, agent=model, max_tokens=200_000)
+        return sum(usage.tokens for usage in done.usage.values()) - 10 - (7 + 3)
 
-    assert reserved() == len("Hello") + 2 * 16
+    plain, turns = reserved(), server.requests[0].messages
+    assert plain == sum(len(turn["content"]) for turn in turns) + 16 * (len(turns) + 1)
     assert 50_000 < reserved(images=[PNG]) == reserved(images=[PNG + bytes(500_000)]) < 51_000
     assert reserved(tools=[{"name": "a", "description": "long " * 1000}]) > 5000
 
