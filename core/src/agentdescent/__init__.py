@@ -21,6 +21,7 @@ from agentdescent._contracts.decisions import (
     Promotion,
     SelectionContext,
     StaleAction,
+    Violation,
 )
 from agentdescent._contracts.edits import Contract, Diff, EvidenceCard, Evolvable, fuse_diffs
 from agentdescent._contracts.errors import (
@@ -47,9 +48,12 @@ from agentdescent._contracts.errors import (
 from agentdescent._contracts.evidence import Evidence, Proposal, StoredArtifact
 from agentdescent._contracts.results import (
     Alternative,
+    ConstraintCheck,
     Decision,
+    Estimate,
     Evaluation,
     EvolutionResult,
+    MetricScore,
     Plan,
     Problem,
     Progress,
@@ -114,12 +118,14 @@ __all__ = [
     "Candidate",
     "ConfigError",
     "ConflictPolicy",
+    "ConstraintCheck",
     "Contract",
     "ContractError",
     "Decision",
     "DefaultSplit",
     "Diff",
     "EditEvidence",
+    "Estimate",
     "Evaluation",
     "Evidence",
     "EvidenceCard",
@@ -136,6 +142,7 @@ __all__ = [
     "MergeContext",
     "MergePreview",
     "MergeReport",
+    "MetricScore",
     "MultiHeadUnsupported",
     "Pending",
     "Plan",
@@ -177,6 +184,7 @@ __all__ = [
     "Usage",
     "Verifier",
     "Version",
+    "Violation",
     "call_model",
     "evaluate",
     "evolve",

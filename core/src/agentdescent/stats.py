@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
 from attrs import define
 
-__all__ = ["BetaPosterior", "mean_interval", "paired_interval"]
+__all__ = ["BetaPosterior", "mean_interval", "paired_interval", "t_interval"]
 
 _Z95 = 1.959964
+_T95 = (12.706, 4.303, 3.182, 2.776, 2.571)
+"""Student's quantile by degrees of freedom, for those too few to approximate."""
 
 
 @define
@@ -49,6 +52,17 @@ def paired_interval(before: Sequence[float], after: Sequence[float]) -> list[flo
     """A 95% interval for the mean gain on the same tasks: Bonett and Price's, for graded scores."""
     gains = [new - old for old, new in zip(before, after, strict=True)]
     return _padded_interval([*gains, -1, 1], floor=-1)
+
+
+def t_interval(values: Sequence[float]) -> list[float] | None:
+    """Student's 95% interval for the mean of any numbers, or `None` for fewer than two."""
+    if (freedom := len(values) - 1) < 1:
+        return None
+    mean = fmean(values)
+    quantile = _T95[freedom - 1] if freedom <= len(_T95) else _Z95 + 2.37 / (freedom - 1.12)
+    spread = math.hypot(*(value - mean for value in values))
+    margin = quantile * spread / math.sqrt(freedom * len(values))
+    return [mean - margin, mean + margin]
 
 
 def _padded_interval(values: list[float], floor: float) -> list[float]:

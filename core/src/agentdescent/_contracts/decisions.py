@@ -13,6 +13,8 @@ from agentdescent._contracts.edits import Diff, EvidenceCard
 from agentdescent.stats import BetaPosterior
 
 Counts = tuple[float, float]
+CONSTRAINT = "constraint"
+"""The category of a decision that refuses a candidate for breaking a constraint."""
 
 
 @frozen
@@ -71,6 +73,21 @@ class AcceptDecision:
     detail: str = ""
     p_improve: float = 0.0
     observed_delta: float = 0.0
+
+
+@frozen
+class Violation:
+    """How an artifact breaks a constraint. `reason` names it, and may be shown to a reflector.
+
+    `value` and `seed` are the metric's means under the artifact and the seed, and `bound` is the
+    constraint's as a number. `value` is `None` if too few rollouts gave the metric.
+    """
+
+    metric: str
+    reason: str
+    value: float | None
+    seed: float | None
+    bound: float | None
 
 
 @define

@@ -6,7 +6,7 @@ from collections import Counter
 from statistics import fmean
 from typing import Any
 
-from attrs import Factory, frozen
+from attrs import Factory, field, frozen
 
 from agentdescent._contracts.decisions import EditEvidence, FusionTrial
 from agentdescent._contracts.tasks import Rollout, Task
@@ -70,17 +70,35 @@ class Alternative:
 
 @frozen
 class TestCase:
-    """One test task under the seed and under the result."""
+    """One test task under the seed and under the result.
+
+    With `samples`, `repeats` holds the further pairs of rollouts. The rewards and metrics are means
+    over all the samples, and the metrics include the built-in ones.
+    """
 
     __test__ = False
 
     seed: Rollout
     final: Rollout
+    repeats: list[TestCase] = field(factory=list, hash=False)
+    seed_metrics: dict[str, float] = field(factory=dict, eq=False, repr=False)
+    final_metrics: dict[str, float] = field(factory=dict, eq=False, repr=False)
+
+    @property
+    def seed_reward(self) -> float:
+        return fmean(case.seed.reward for case in (self, *self.repeats))
+
+    @property
+    def final_reward(self) -> float:
+        return fmean(case.final.reward for case in (self, *self.repeats))
 
 
 @frozen
 class TestScore:
-    """Scores on tasks that the search never saw, and the paired 95% interval of the gain."""
+    """Scores on tasks that the search never saw, and the paired 95% interval of the gain.
+
+    Each of the `n` tasks was to run `samples` times, and counts once.
+    """
 
     __test__ = False
 
@@ -88,10 +106,43 @@ class TestScore:
     final: float
     interval: list[float]
     n: int
+    samples: int = 1
 
     @property
     def gain(self) -> float:
         return self.final - self.seed
+
+
+@frozen
+class Estimate:
+    """A mean over `n` tasks, and its 95% interval unless they are too few to give one."""
+
+    mean: float
+    interval: list[float] | None
+    n: int
+
+
+@frozen
+class MetricScore:
+    """A metric under the seed and the result, and the paired change, all on the same tasks."""
+
+    seed: Estimate
+    final: Estimate
+    change: Estimate
+
+
+@frozen
+class ConstraintCheck:
+    """Whether a constraint held on the test, or `None` if it was not measured there.
+
+    `side` is `min` or `max`, and `bound` is a number or `seed`.
+    """
+
+    metric: str
+    side: str
+    bound: float | str
+    held: bool | None
+    detail: str
 
 
 @frozen
@@ -140,6 +191,7 @@ class Evaluation:
     calls: int
     usage: dict[str, Usage]
     problems: dict[str, Problem]
+    metrics: dict[str, Estimate] = Factory(dict)
 
 
 @frozen
@@ -155,6 +207,8 @@ class EvolutionResult:
     over `scored_on` of those tasks. `flagged` maps the id of each task whose expected answer the
     reflector doubted to its reason. `alternatives` may hold `uncommitted`, the best candidate that
     was not committed, and `unfolded`, the result before its edits were folded into one text.
+
+    `metrics` are measured on the test if `test` is set, and otherwise where the two rewards are.
     """
 
     state: dict[str, str]
@@ -182,6 +236,8 @@ class EvolutionResult:
     scored_on: int | None = None
     flagged: dict[str, str] = Factory(dict)
     alternatives: dict[str, Alternative] = Factory(dict)
+    metrics: dict[str, MetricScore] = field(factory=dict, eq=False)
+    constraints: list[ConstraintCheck] = Factory(list)
 
     def __repr__(self) -> str:
         return (

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
 from agentdescent._contracts.artifact import Artifact
-from agentdescent._contracts.decisions import AcceptDecision, EditEvidence, MergeReport
+from agentdescent._contracts.decisions import AcceptDecision, EditEvidence, MergeReport, Violation
 from agentdescent._contracts.edits import Diff, EvidenceCard
 from agentdescent._contracts.errors import SearchEnded, Unmeasured
 from agentdescent._contracts.evidence import Evidence
@@ -90,13 +90,20 @@ class BasicRun(Protocol):
         candidate: Artifact,
         cards: Sequence[EvidenceCard] = (),
     ) -> Pending[AcceptDecision]:
-        """Score both on the full held-out set, and ask a gate that `install_policy` has set up."""
+        """Score both on the full held-out set, and ask a gate that `install_policy` has set up.
+
+        A candidate that breaks a constraint is refused before the gate is asked.
+        """
 
     def head(self) -> Artifact:
         """The artifact on the dev branch."""
 
     def commit(self, artifact: Artifact, message: str) -> int:
-        """Make this exact state the head, ungated, and return the head's version."""
+        """Make this exact state the head, ungated, and return the head's version.
+
+        One that breaks a constraint raises `ProposalRefused`, as it does from the ledger. Left
+        uncaught, that is recorded, and ends one `work`, `step()` or `finalize()` only.
+        """
 
     def report(self, report: MergeReport) -> None:
         """Record a decision that `step()` will not return, such as one made in `finalize()`."""
@@ -165,6 +172,24 @@ class _Pooling(Protocol):
         """
 
 
+class _Constraints(Protocol):
+    """For an optimizer that steers by the caller's constraints. They hold for any other too."""
+
+    constrained: bool
+    """Whether the caller set any."""
+
+    def violation(self, artifact: Artifact) -> Pending[Violation | None]:
+        """The first constraint that an artifact breaks on `held_out`, if any.
+
+        It shares the rollouts of `scores`, and may add a few. With no constraints it is free.
+        """
+
+    def metric(
+        self, name: str, artifact: Artifact, tasks: Sequence[Task]
+    ) -> Pending[list[float | None]]:
+        """A metric on each task as a constraint reads it, or `None` where a rollout lacks it."""
+
+
 class _Prompting(Protocol):
     """For an optimizer with prompts of its own."""
 
@@ -214,7 +239,7 @@ class _Notes(Protocol):
         """
 
 
-class Run(BasicRun, _Settings, _Pacing, _Pooling, _Prompting, _Notes, Protocol):
+class Run(BasicRun, _Settings, _Pacing, _Pooling, _Constraints, _Prompting, _Notes, Protocol):
     """A `BasicRun` with its settings, its budget, the reflector itself, and some shortcuts."""
 
     def scores(self, artifact: Artifact) -> Pending[list[float]]:

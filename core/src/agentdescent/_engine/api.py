@@ -30,6 +30,7 @@ from agentdescent._plugins.policies import Policies
 from agentdescent._store.database import writing
 from agentdescent._store.history import History
 from agentdescent._store.journal import Journal
+from agentdescent.metrics import summarize
 from agentdescent.stats import mean_interval
 
 P = ParamSpec("P")
@@ -94,7 +95,9 @@ def evolve(
     held_out_frac: float | None = None,
     shuffle: bool = True,
     seed: int = 0,
+    samples: int = 1,
     # Limits
+    constraints: Mapping[str, Mapping[str, float | str]] | None = None,
     max_calls: int | None = None,
     max_tokens: int | None = None,
     max_cost: float | None = None,
@@ -127,9 +130,9 @@ def evolve(
 ) -> EvolutionResult:
     """Improve an artifact against some tasks, and return it with its evidence and its bill.
 
-    `reward(task, output)` gives a number in [0, 1] or a `Score`. Name a solver (`run` or `agent`)
-    and a proposer (`reflector`, `propose` or `propose_batch`); the manual's Python page describes
-    every keyword. With `run_dir`, the same call resumes.
+    `reward(task, output)` gives a number in [0, 1], a `Score`, or a mapping with `score`. Name a
+    solver (`run` or `agent`) and a proposer (`reflector`, `propose` or `propose_batch`); the
+    manual's Python page describes every keyword. With `run_dir`, the same call resumes.
 
     Raises `ConfigError` before any call for a wrong option, `BackendError` with the best so far
     in `.result` if the run cannot go on, and `Interrupted` likewise on Ctrl-C.
@@ -203,7 +206,9 @@ def _evaluate(tasks: Sequence[Task], reward: Callable[..., Any], settings: Setti
         if tell := settings.on_progress:
             runtime.broker.on_tick = lambda: tell(runtime.progress("test"))
         runtime.broker.open(kept=0)
-        rows = run_each(runtime, [artifact], tasks, settings.max_concurrency)
+        rows = run_each(
+            runtime, [artifact], [(task, 0) for task in tasks], settings.max_concurrency
+        )
     runtime.raise_if_failed(None)
     rollouts, problems = [row[0] for row in rows], runtime.diagnostics.problems
     if all(rollout.problem == CRASH for rollout in rollouts):
@@ -218,4 +223,5 @@ def _evaluate(tasks: Sequence[Task], reward: Callable[..., Any], settings: Setti
         runtime.budget.calls,
         runtime.budget.usage(),
         problems,
+        summarize(runtime.rollouts.metrics(artifact, [rollout.task for rollout in rollouts])),
     )

@@ -52,7 +52,7 @@ class HeldOut(Verifier):
     def __init__(self, setup: Setup, runtime: Runtime) -> None:
         self._settings, self._seed, self._runtime = setup.settings, setup.seed, runtime
         self._rollouts, self._broker = runtime.rollouts, runtime.broker
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._seed_rewards: dict[str, float] = {}
         self._unchanged: dict[str, set[str]] = {}
         """For each artifact, the tasks on which it counts as the seed does."""
@@ -148,7 +148,7 @@ class HeldOut(Verifier):
     def _wait_for(self, artifact: Any, tasks: Sequence[Task]) -> list[float]:
         if not isinstance(artifact, Artifact):
             raise ContractError(f"a run scores only the ledger's artifacts, not {artifact!r}")
-        with self._lock:  # an aggregator may evaluate from threads of its own
+        with self.lock:  # an aggregator may evaluate from threads of its own
             return self.rewards(artifact, tasks).result()
 
     def _failures(self, artifact: Artifact, tasks: Sequence[Task]) -> dict[str, Failure]:

@@ -20,7 +20,7 @@ _BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
 LIMITS = (*_BUDGETS, "rounds", "max_rollouts", "target_reward", "patience")
 _SEARCH_OPTIONS = (
     *("artifact_id", "blast_radius", "seed", "asynchronous", "n_workers", "proposal_batch"),
-    *("self_verify", "solved_threshold", "cheap_eval_tasks", "oracle_budget"),
+    *("self_verify", "solved_threshold", "cheap_eval_tasks", "oracle_budget", "samples"),
 )
 _NOT_IN_FORMAT_1 = ("arguments", "base_url")
 
@@ -59,7 +59,10 @@ class RunIdentity:
             "seed_rendered": str(seed.render()),
         }
 
-    def check_same(self, stored: dict[str, Any], stored_format: int, where: object) -> None:
+    def check_same(
+        self, stored: dict[str, Any], stored_format: int, where: object, searched: bool
+    ) -> None:
+        """The constraints may change until the run has `searched` under them."""
         before, after = dict(_leaves(stored["identity"])), dict(_leaves(self.record["identity"]))
         unset_now, unset_before = self.record["unset"], stored.get("unset", ())
         if stored_format == 1:
@@ -73,7 +76,8 @@ class RunIdentity:
             by_default = (old is None or _within(path, unset_before)) and (
                 new is None or _within(path, unset_now)
             )
-            if old != new and not by_default and not _within(path, filling):
+            may_change = _within(path, filling) or (not searched and _within(path, ["constraints"]))
+            if old != new and not by_default and not may_change:
                 changes.append(_change(path, old, new))
         if change := _pooling_change(stored.get("split"), self.record["split"]):
             changes.insert(0, change)
@@ -111,6 +115,9 @@ class RunIdentity:
         config = asdict(setup.config, recurse=False)
         region = config["trust_region_policy"]
         arguments = {role: arguments_of(function) for role, function in self._callables.items()}
+        bounds: dict[str, dict[str, float | str]] = {}
+        for constraint in setup.constraints:
+            bounds.setdefault(constraint.metric, {})[constraint.side] = constraint.bound
         return {
             "data": {
                 name: content_digest([*map(self._tasks.digest, tasks)])
@@ -122,6 +129,7 @@ class RunIdentity:
             "policies": {seat: _bare(policy) for seat, policy in setup.description.items()},
             "agg_config": config | {"trust_region_policy": region and describe(region)["options"]},
             **{name: getattr(settings, name) for name in _SEARCH_OPTIONS},
+            **({"constraints": bounds} if bounds else {}),
         }
 
     def _unset(self) -> Iterator[str]:

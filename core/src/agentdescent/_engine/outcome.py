@@ -10,7 +10,7 @@ from agentdescent._abilities.optimizers import HasFusion
 from agentdescent._abilities.policies import HasTrials
 from agentdescent._contracts.results import EvolutionResult
 from agentdescent._contracts.tasks import State, Task
-from agentdescent._engine.assessment import listed
+from agentdescent._engine.assessment import listed, metric_scores
 from agentdescent._engine.runtime import Runtime
 from agentdescent._engine.search import Search
 from agentdescent._engine.setup import Setup
@@ -35,6 +35,8 @@ def result_of(
     warnings += _cautions(setup, runtime, search, history)
     if best.seed_reward is None and not runtime.status.failed:
         warnings.append(f"{stop_reason} ran out before the seed was scored; raise it")
+    scored = search.best.tasks if search.best else ()
+    before, after = (runtime.rollouts.metrics(artifact, scored) for artifact in (seed, head))
     return EvolutionResult(
         state=dict(head.state),
         rendered=str(head.render()),
@@ -55,6 +57,8 @@ def result_of(
         scored_on=best.scored_on,
         flagged=dict(best.flagged),
         alternatives=dict(best.alternatives),
+        metrics=metric_scores(before, after, head.fingerprint == seed.fingerprint),
+        constraints=[constraint.check((), ()) for constraint in setup.constraints],
         **result_fields(history.records),
     )
 

@@ -20,6 +20,15 @@ from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.encoding import is_json, plain
 from agentdescent._contracts.errors import ContractError, Unmeasured, UnusableReply
 from agentdescent._contracts.tasks import Rollout, Score, Task
+from agentdescent._contracts.usage import Usage
+from agentdescent._engine.measures import (
+    NOT_SEPARABLE,
+    SOLVER_SHARE,
+    Row,
+    rows_of,
+    solver_share,
+    without_solver_share,
+)
 from agentdescent._engine.solver import Solver
 from agentdescent._engine.tasks import TaskIndex
 from agentdescent._store.evidence import rollout_of
@@ -27,8 +36,11 @@ from agentdescent._store.journal import Journal
 from agentdescent._store.records import RolloutRecord, ScorerRecord, rollout_key
 from agentdescent.traces import shorten
 
+_NOT_METRICS = ("score", "feedback")
 _LONGEST_TRACE = 50_000
 """In characters. A run holds every trace in memory."""
+_SLOW_SCORER = 0.1
+"""In seconds. A quicker scorer's time is not worth storing apart from the solver's."""
 
 
 class RolloutJob(Job):
@@ -38,6 +50,10 @@ class RolloutJob(Job):
     _stored_output: Any = None
     _trace: Sequence[Any] = ()
     _saved = False
+    _solved: tuple[Usage | None, Usage | None, float] | None = None
+    """The job's usage before and after the solver's last attempt, and that attempt's time."""
+    _share: Row | None = None
+    """The solver's own spending, once that is known to differ from the job's."""
 
     def __init__(
         self,
@@ -61,12 +77,15 @@ class RolloutJob(Job):
 
     async def run(self, attempt: Caller) -> RolloutRecord:
         if self._output is None:
+            before, self._share = self.used, NOT_SEPARABLE if self.parts else None
             try:
                 self._keep(await attempt.invoke(self.callee, *self._arguments), attempt)
             except UnusableReply as problem:
-                self._trace = attempt.trace
+                self._trace, self._solved = attempt.trace, (before, self.used, attempt.seconds)
                 return self._record(attempt, problem=("solver", problem.cause, problem.detail))
+            self._solved = before, self.used, attempt.seconds
         else:
+            self._share = self._solver_share()
             attempt.trace += self._trace
             self._trace = attempt.trace
         if not self._start.scorer:
@@ -77,6 +96,8 @@ class RolloutJob(Job):
             if problem.cause != CRASH:
                 raise BadReply(str(problem)) from problem
             raise ContractError(f"reward raised {problem.detail} on {self.label}") from problem
+        if type(score) is not float and isinstance(score, Mapping):
+            score = self._score_of(score)
         if not isinstance(score, Score):
             return self._record(attempt, self._checked(score))
         metrics = self._metrics(score.metrics) if score.metrics else None
@@ -92,7 +113,7 @@ class RolloutJob(Job):
         super().resume(journal)
         if (earlier := journal.unfinished.get(self.key)) and earlier.output is not None:
             self._output = self._stored_output = earlier.output
-            self._trace, self._saved = earlier.trace, True
+            self._trace, self._saved, self._share = earlier.trace, True, earlier.metrics
 
     def save_progress(self, journal: Journal, unmeasured: str = "") -> None:
         # An output that JSON would change is not kept, since the scorer must see the real thing.
@@ -100,7 +121,8 @@ class RolloutJob(Job):
         if unmeasured or (output is not None and not self._saved):
             self._saved = output is not None
             record = self._start._replace(output=output, usage=self.usage, trace=self._steps())
-            journal.save("rollout", record._replace(unmeasured=unmeasured))
+            share = None if output is None else self._solver_share()
+            journal.save("rollout", record._replace(metrics=share, unmeasured=unmeasured))
 
     def _keep(self, output: Any, attempt: Caller) -> None:
         if output is None:
@@ -123,7 +145,9 @@ class RolloutJob(Job):
         metrics: dict[str, float] | None = None,
         problem: Sequence[str] = (),
     ) -> RolloutRecord:
-        start = self._start
+        start, seconds = self._start, attempt.seconds
+        if not self._is_all_the_solvers(seconds):
+            metrics = (metrics or {}) | self._solver_share()
         return RolloutRecord(
             start.artifact,
             start.task,
@@ -133,11 +157,32 @@ class RolloutJob(Job):
             reward,
             feedback,
             self.usage,
-            attempt.seconds,
+            seconds,
             problem,
             metrics,
             self._steps() or (),
         )
+
+    def _is_all_the_solvers(self, seconds: float) -> bool:
+        """Whether neither a scorer nor a failed attempt has added to the job's usage or time."""
+        if self._share or not self._solved:
+            return False
+        before, after, solving = self._solved
+        return before is None and after is self.used and seconds - solving < _SLOW_SCORER
+
+    def _solver_share(self) -> Row:
+        if self._share or not self._solved:
+            return self._share or NOT_SEPARABLE
+        before, after, seconds = self._solved
+        return solver_share(_since(before, after), seconds)
+
+    def _score_of(self, given: Mapping[Any, Any]) -> Score:
+        if "score" not in given:
+            raise ContractError(
+                f"reward gave a mapping with no 'score' for {self.label}; its keys are {[*given]}"
+            )
+        metrics = {name: value for name, value in given.items() if name not in _NOT_METRICS}
+        return Score(given["score"], given.get("feedback", ""), metrics)
 
     def _steps(self) -> list[Any]:
         return shorten(without_keys(self._trace), _LONGEST_TRACE) if self._trace else []
@@ -152,12 +197,25 @@ class RolloutJob(Job):
             raise ContractError(
                 f"metrics must be named numbers, unlike {metrics!r} for {self.label}"
             )
+        if taken := [name for name in map(str, metrics) if name in SOLVER_SHARE]:
+            raise ContractError(f"the metric name {taken[0]!r} is the engine's; choose another")
         return {str(name): float(value) for name, value in metrics.items()}
+
+
+def _since(before: Usage | None, after: Usage | None) -> Usage | None:
+    if before is None or after is None:
+        return after
+    cost = None if after.cost is None else after.cost - (before.cost or 0)
+    return None if after is before else Usage(0, after.tokens - before.tokens, 0, cost)
 
 
 def _is_number(value: Any) -> bool:
     is_real = type(value) is float or isinstance(value, numbers.Real | np.bool_)
     return is_real and math.isfinite(value)
+
+
+def _rollout(task: Task, record: RolloutRecord) -> Rollout:
+    return rollout_of(task, without_solver_share(record))
 
 
 class Rollouts:
@@ -188,7 +246,7 @@ class Rollouts:
     ) -> Future[list[Rollout]]:
         tasks = list(tasks)
         records = self._fetch(artifact, tasks, sample, self._scorer_name)
-        return records.then(lambda found: list(map(rollout_of, tasks, found)))
+        return records.then(lambda found: list(map(_rollout, tasks, found)))
 
     def rewards(
         self,
@@ -205,15 +263,23 @@ class Rollouts:
         return records.then(lambda found: [record.output for record in found])
 
     def known(self, artifact: Artifact, task: Task, sample: int = 0) -> Rollout | None:
-        record: Any = self._broker.known.get(self.key(artifact, task, sample))
-        return rollout_of(task, record) if record else None
+        record = self.record(artifact, task, sample)
+        return _rollout(task, record) if record else None
+
+    def record(self, artifact: Artifact, task: Task, sample: int = 0) -> RolloutRecord | None:
+        record = self._broker.known.get(self.key(artifact, task, sample))
+        return record if isinstance(record, RolloutRecord) else None
+
+    def metrics(self, artifact: Artifact, tasks: Sequence[Task], sample: int = 0) -> list[Row]:
+        """Each task's metrics, built-in ones too. One whose rollout is not known has none."""
+        return rows_of(artifact, [self.record(artifact, task, sample) for task in tasks])
 
     def begun(self, artifact: Artifact, task: Task) -> bool:
         return self._broker.has(self.key(artifact, task))
 
-    def unpaid(self, artifact: Artifact, task: Task) -> bool:
+    def unpaid(self, artifact: Artifact, task: Task, sample: int = 0) -> bool:
         """Whether this would take a call. A replay sees another answer, so ask within `decide`."""
-        key = self.key(artifact, task)
+        key = self.key(artifact, task, sample)
         return not self._broker.has(key) and key not in self._journal.answers
 
     def _fetch(

@@ -11,7 +11,13 @@ from attrs import evolve
 
 from agentdescent._calls.scheduler import Future
 from agentdescent._contracts.artifact import Artifact
-from agentdescent._contracts.decisions import AcceptDecision, EditEvidence, MergeReport
+from agentdescent._contracts.decisions import (
+    CONSTRAINT,
+    AcceptDecision,
+    EditEvidence,
+    MergeReport,
+    Violation,
+)
 from agentdescent._contracts.edits import Diff, EvidenceCard
 from agentdescent._contracts.errors import ContractError, ProposalRefused, Unmeasured, UnusableReply
 from agentdescent._contracts.evidence import Evidence
@@ -19,7 +25,9 @@ from agentdescent._contracts.results import Alternative, Decision
 from agentdescent._contracts.run import Run
 from agentdescent._contracts.seats import AcceptancePolicy
 from agentdescent._contracts.tasks import Message, Rollout, Task
+from agentdescent._engine.guard import Guard
 from agentdescent._engine.held_out import HeldOut
+from agentdescent._engine.measures import without_solver_share
 from agentdescent._engine.pool import Pool
 from agentdescent._engine.proposer import Proposer
 from agentdescent._engine.runtime import Runtime
@@ -28,7 +36,8 @@ from agentdescent._engine.stored_edits import parse_replies
 from agentdescent._pipeline.gate import decide, measure
 from agentdescent._store.evidence import evidence_of, task_of
 from agentdescent._store.history import History
-from agentdescent._store.ledger import Ledger
+from agentdescent._store.ledger import CommitRefused, Ledger
+from agentdescent._store.records import RolloutRecord
 from agentdescent.stats import BetaPosterior
 
 T = TypeVar("T")
@@ -40,6 +49,8 @@ class EngineRun(Run):
         self.pooled = setup.splits.pooled
         self.verifier = (Pool if self.pooled else HeldOut)(setup, runtime)
         self.proposer = Proposer(setup, runtime)
+        self.guard = Guard(setup, runtime, self.verifier)
+        self.constrained = bool(setup.constraints)
         self.seed = evolve(setup.seed, scorer=self.verifier.eval_fn)
         self.ledger = Ledger(on_commit=history.add)
         self.rng = random.Random(settings.seed)
@@ -64,6 +75,8 @@ class EngineRun(Run):
             self.ledger.register(self.seed)
         if (best := runtime.journal.base_state) is not None:
             self.commit(self.seed.with_state(best), "the best so far, to go on from")
+        if self.constrained:
+            self.ledger._admit = self.guard.admit
 
     @property
     def train(self) -> Sequence[Task]:
@@ -119,6 +132,14 @@ class EngineRun(Run):
     def scores(self, artifact: Artifact) -> Future[list[float]]:
         return self.verifier.rewards(artifact, self.held_out)
 
+    def violation(self, artifact: Artifact) -> Future[Violation | None]:
+        return self._begin(self.guard.violation(artifact))
+
+    def metric(
+        self, name: str, artifact: Artifact, tasks: Sequence[Task]
+    ) -> Future[list[float | None]]:
+        return self._begin(self.guard.metric(name, artifact, tasks))
+
     def known(self, artifact: Artifact, task: Task, *, sample: int = 0) -> Rollout | None:
         return self._runtime.rollouts.known(artifact, task, sample)
 
@@ -131,7 +152,10 @@ class EngineRun(Run):
         }
         answers = journal.inherited | self._broker.known
         parse_replies(self.seed, journal, answers.values())
-        return evidence_of(journal, answers.values(), tasks, self._runtime.requests.edits)
+        shown = (
+            without_solver_share(a) if isinstance(a, RolloutRecord) else a for a in answers.values()
+        )
+        return evidence_of(journal, shown, tasks, self._runtime.requests.edits)
 
     def propose(
         self,
@@ -140,6 +164,7 @@ class EngineRun(Run):
         *,
         refused: Sequence[tuple[Diff, str]] = (),
     ) -> Future[list[EvidenceCard]]:
+        self.guard.check_seed()
         return self._begin(self.proposer.propose(artifact, list(rollouts), refused))
 
     def edit(self, artifact: Artifact, proposal: str) -> Diff | None:
@@ -148,14 +173,17 @@ class EngineRun(Run):
     def ask(
         self, prompt: str | Sequence[Message], *, temperature: float | None = None
     ) -> Future[str | None]:
+        self.guard.check_seed()
         return self._begin(_or_none(self.proposer.ask(prompt, temperature)))
 
     def reflect(
         self, prompt: Callable[[str], str], rollouts: Sequence[Rollout]
     ) -> Future[str | None]:
+        self.guard.check_seed()
         return self._begin(self.proposer.reflect(prompt, list(rollouts)))
 
     def call(self, function: Callable[[Any], Any], label: str) -> Future[Any]:
+        self.guard.check_seed()
         return self.proposer.call(function, label)
 
     def spawn(self, work: Awaitable[T]) -> Future[T]:
@@ -174,10 +202,25 @@ class EngineRun(Run):
         return self._begin(self._judge(gate, base, candidate, cards))
 
     def commit(self, artifact: Artifact, message: str) -> int:
+        if self.ledger._admit and artifact.state != self.head().state:
+            self.ledger._admit(artifact)  # the head may move while this waits for rollouts
         head = self.head()
         if artifact.state == head.state:
             return head.version
         return self.ledger.commit(artifact, {head.id: head.version}, Ledger.DEV, message)[1]
+
+    def restore(self, artifact: Artifact, message: str) -> None:
+        """Go back to a version that has been judged, with no further call."""
+        admit, self.ledger._admit = self.ledger._admit, None
+        try:
+            self.commit(artifact, message)
+        finally:
+            self.ledger._admit = admit
+
+    def note_refusal(self, refusal: CommitRefused) -> None:
+        """Record a refused commit that the optimizer did not catch."""
+        reason = refusal.detail
+        self.report(MergeReport(self.seed.id, considered=1, reason=reason, category=CONSTRAINT))
 
     def land(self, gate: AcceptancePolicy, ranked: Iterable[Artifact]) -> None:
         try:
@@ -246,6 +289,8 @@ class EngineRun(Run):
             # The whole result rests on this gate, so what failed is asked for once more.
             await self.gather([self.scores(base), self.scores(candidate)])
         self._runtime.forecast.gate_is_owed = False
+        if violation := await self.guard.violation(candidate):
+            return AcceptDecision(False, CONSTRAINT, violation.reason)
         diff = base.diff(candidate)
         ctx = measure(self.ledger, self.verifier, base, candidate, cards, diff, BetaPosterior())
         return decide(gate, ctx)

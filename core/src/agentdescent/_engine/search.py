@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from attrs import evolve
+
 from agentdescent._abilities.lookup import declared, supports
 from agentdescent._abilities.optimizers import (
     HasOwnLimit,
@@ -15,7 +17,7 @@ from agentdescent._abilities.optimizers import (
     SupportsFinalize,
     SupportsWork,
 )
-from agentdescent._contracts.decisions import MergeReport
+from agentdescent._contracts.decisions import CONSTRAINT, MergeReport, Violation
 from agentdescent._contracts.edits import EvidenceCard
 from agentdescent._contracts.errors import ContractError, SearchEnded, Unmeasured
 from agentdescent._contracts.results import RoundInfo
@@ -26,6 +28,7 @@ from agentdescent._engine.runtime import Runtime
 from agentdescent._engine.setup import Setup
 from agentdescent._engine.workers import Workers
 from agentdescent._store.history import Best, History
+from agentdescent._store.ledger import CommitRefused
 
 _NOT_REFUSALS = ("committed", "population-select")
 
@@ -63,6 +66,7 @@ class Search:
         """Search until something ends it, and return what."""
         try:
             self.build_aggregator()
+            self.run.guard.check_seed()  # before the driver can start any work
             driver = driver_for(
                 self._settings, self.run, self._runtime, self.aggregator, self._workers
             )
@@ -88,7 +92,7 @@ class Search:
             self._runtime.forecast.begin_last_gate(self._setup.policies.extra_rollouts)
         try:
             if supports(self.aggregator, SupportsFinalize):
-                self.aggregator.finalize()
+                self._finalize_aggregator()
         except SearchEnded as ended:
             # The gate may borrow from the test, so failures are to blame only beyond that.
             forecast, lost = self._runtime.forecast, self._runtime.budget.lost_calls
@@ -105,9 +109,11 @@ class Search:
                 held_out.stop_if_blocked()
         with suppress(SearchEnded):
             self._score_head(final=True)
+        if violation := self.run.guard.known_violation(self._scored.artifact, self._scored.tasks):
+            self._give_up_head(violation)
         if self.run.head().state != self._scored.artifact.state:
             score = "measured" if self.run.pooled else "full held-out"
-            self.run.commit(self._scored.artifact, f"the last version with a {score} score")
+            self.run.restore(self._scored.artifact, f"the last version with a {score} score")
             self.run.warn("the last edit could not be scored, so it was left out")
         self.best = self._scored
 
@@ -125,6 +131,29 @@ class Search:
             {name: a for name, a in run.alternatives.items() if a.rendered != artifact.render()},
         )
 
+    def _finalize_aggregator(self) -> None:
+        try:
+            self.aggregator.finalize()
+        except CommitRefused as refusal:
+            self.run.note_refusal(refusal)
+
+    def _give_up_head(self, violation: Violation) -> None:
+        """A head can meet the constraints when it is committed, and not on tasks chosen later."""
+        run, last = self.run, self._scored
+        run.keep_alternative("uncommitted", last.artifact, violation.reason)
+        run.warn(f"the result is the seed, since for the last head {violation.reason}")
+        run.restore(run.seed, violation.reason)
+        run.ledger.promote_to_stable(run.seed.id)
+        run.explain(
+            evolve(
+                edit, kept=False, reason=f"{CONSTRAINT}: with the other edits, {violation.reason}"
+            )
+            if edit.kept
+            else edit
+            for edit in run.explanation
+        )
+        self._scored = Scored(run.seed, last.tasks, last.seed_reward, last.seed_reward)
+
     def _play_round(self, driver: Driver) -> None:
         broker = self._broker
         before = broker.asked, broker.outstanding
@@ -139,8 +168,11 @@ class Search:
     def _step(self, cards: list[EvidenceCard]) -> None:
         self._runtime.status.check()
         for card in cards:
-            self.aggregator.ingest(card)
-        with suppress(Unmeasured):
+            try:
+                self.aggregator.ingest(card)
+            except CommitRefused as refusal:
+                self.run.note_refusal(refusal)
+        try:
             reports = self.aggregator.step()
             if not isinstance(reports, list) or not all(
                 isinstance(r, MergeReport) for r in reports
@@ -148,6 +180,10 @@ class Search:
                 raise ContractError(f"step() must return a list of MergeReport, not {reports!r}")
             for report in reports:
                 self.run.report(report)
+        except Unmeasured:
+            pass
+        except CommitRefused as refusal:
+            self.run.note_refusal(refusal)
 
     def _score_head(self, final: bool = False) -> None:
         self._scored = self.run.verifier.rescore(self.run.head(), self._scored, final)

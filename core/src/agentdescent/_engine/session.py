@@ -41,13 +41,13 @@ from agentdescent._store.results import (
 def run_to_the_end(setup: Setup) -> EvolutionResult:
     """Start a run, resume it, or return what it stored."""
     folder, tasks = setup.settings.run_dir, TaskIndex()
-    identity = RunIdentity(setup, tasks)
+    identity, samples = RunIdentity(setup, tasks), setup.settings.samples
     with writing(None if folder is None else Path(folder)) as database:
         stored, searched = database.get("run"), None
         if stored and _has_paid(database):
-            identity.check_same(stored, database.format, folder)
+            identity.check_same(stored, database.format, folder, _has_searched(database))
             for finished in load_finished(database)[-1:]:
-                if not _goes_on(finished, identity.limits, len(setup.splits.test)):
+                if not _goes_on(finished, identity.limits, len(setup.splits.test) * samples):
                     return finished.result
             searched = load_unfinished(database) if database.get("stage") == "test" else None
             if searched and lifts(stored["limits"], identity.limits, searched):
@@ -64,7 +64,7 @@ def run_to_the_end(setup: Setup) -> EvolutionResult:
 
 def _goes_on(finished: Finished, limits: dict[str, Any], test_size: int) -> bool:
     """Whether new limits let a finished run search further, or measure more of its test."""
-    untested = len(finished.result.test_cases) < test_size
+    untested = sum(1 + len(case.repeats) for case in finished.result.test_cases) < test_size
     return lifts(finished.limits, limits, finished.result) or (
         untested and has_more_budget(finished.limits, limits)
     )
@@ -74,6 +74,11 @@ def _has_paid(database: Database) -> bool:
     """A run that stopped before its first call may be started again under any settings."""
     kinds = ("sent", "rollout", "result")  # the last is format 1's name for any answer
     return any(entry[0] in kinds for entry in database.read("journal"))
+
+
+def _has_searched(database: Database) -> bool:
+    """A best so far has a score only once the seed has been found to meet the constraints."""
+    return database.format == 1 or database.get("best", {}).get("seed_reward") is not None
 
 
 class _Session:
@@ -98,6 +103,9 @@ class _Session:
             limits_changed = stored and stored["limits"] != record["limits"]
             if limits_changed and journal.first_limit is not None:
                 journal.rewind(journal.first_limit)
+            bounds = [run["identity"].get("constraints") for run in (stored or record, record)]
+            if bounds[0] != bounds[1]:  # the search begins anew, with the answers that it has
+                journal.rewind(0)
             for split, tasks in self._setup.splits.by_name().items():
                 for task in tasks:
                     self._tasks.store(journal, task, split)
@@ -198,7 +206,9 @@ class _Session:
         """The rollouts that the search must leave for the test, and for a last gate's own tasks."""
         setup, stored = self._setup, runtime.journal.answers
         test, policies = setup.splits.test, setup.policies
-        unpaid = len(test) + sum(runtime.rollouts.key(setup.seed, t) not in stored for t in test)
+        samples = range(self._settings.samples)
+        keys = [runtime.rollouts.key(setup.seed, task, n) for task in test for n in samples]
+        unpaid = len(keys) + sum(key not in stored for key in keys)
         last_gate = policies.extra_rollouts if supports(policies.factory, SupportsAttach) else 0
         return runtime.forecast.with_room(unpaid) + last_gate
 

@@ -72,6 +72,10 @@ class Settings:
     held_out_frac: float | None = _share(None)
     shuffle: bool = _of_type(True, bool, "true or false")
     seed: int = _option(0, "a whole number", lambda n: _is(n, numbers.Integral))
+    samples: int = _count(1)
+    constraints: Mapping[str, Mapping[str, float | str]] | None = _of_type(
+        None, Mapping, "a dict of bounds by metric, such as {'polite': {'min': 'seed'}}"
+    )
 
     max_calls: int | None = _count(None)
     max_tokens: int | None = _count(None)

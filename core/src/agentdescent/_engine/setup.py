@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import frozen
 
+from agentdescent._abilities.callables import IsPriced
 from agentdescent._abilities.lookup import declared, supports
 from agentdescent._abilities.optimizers import (
     HasDefaultStrategy,
@@ -26,6 +27,7 @@ from agentdescent._contracts.decisions import AggregatorConfig
 from agentdescent._contracts.errors import ConfigError, ProposalRefused
 from agentdescent._contracts.seats import Strategy
 from agentdescent._contracts.tasks import Task, placeholders
+from agentdescent._engine.constraints import Constraint, parse_constraints, size_row, unreported
 from agentdescent._engine.policies import RunPolicies
 from agentdescent._engine.settings import Settings
 from agentdescent._engine.solver import Solver, check_each
@@ -52,6 +54,7 @@ class Setup:
     description: dict[str, Any]
     """The policies and the strategy, as a result shows them."""
     warnings: list[str]
+    constraints: list[Constraint]
 
     @classmethod
     def of(cls, tasks: Iterable[Task], reward: Any, settings: Settings) -> Setup:
@@ -73,8 +76,10 @@ class Setup:
             propose,
             policies.describe() | {"strategy": strategy_tree},
             [],
+            parse_constraints(settings.constraints),
         )
         setup._check_proposer()
+        setup._check_measures()
         setup._check_budget()
         check_each(reward, (task for tasks in splits.by_name().values() for task in tasks))
         if setup.free_propose:
@@ -107,7 +112,7 @@ class Setup:
         forecast, held_out = self.solver.forecast(self.settings), len(self.splits.held_out)
         if self.splits.pooled:  # the optimizer may score on fewer, by `score_on`
             held_out = min(held_out, _ENOUGH_POOLED)
-        batches = (held_out, 2 * len(self.splits.test))
+        batches = (held_out, 2 * len(self.splits.test) * self.settings.samples)
         rollouts = held_out + 2 * self.group_size + 1 + sum(map(forecast.with_room, batches))
         return math.ceil((rollouts + self.policies.extra_rollouts) * forecast.calls_per_rollout)
 
@@ -122,11 +127,24 @@ class Setup:
                 "or a strategy that needs no model, such as 'examples'"
             )
 
+    def _check_measures(self) -> None:
+        if self.settings.samples > 1 and not self.splits.test:
+            raise ConfigError("samples says how often each test task is run, and there is no test")
+        for constraint in self.constraints:
+            if constraint.metric == "cost" and declared(self.solver.run, IsPriced) is False:
+                raise ConfigError(unreported("cost"))
+            if constraint.metric == "chars" and (
+                fault := constraint.broken_by_seed([size_row(self.seed)])
+            ):
+                raise ConfigError(fault)
+
     def _check_budget(self) -> None:
         budget, least = self.settings.max_calls, self.least_calls
         if budget is not None and budget < least:
             kind = "pooled" if self.splits.pooled else "held-out"
             sizes = f"{len(self.splits.held_out)} {kind} and {len(self.splits.test)} test tasks"
+            if self.settings.samples > 1:
+                sizes += f", with samples={self.settings.samples}"
             raise ConfigError(
                 f"max_calls={budget} cannot score the seed and one candidate on {sizes}; "
                 f"the least budget that works is {least}"

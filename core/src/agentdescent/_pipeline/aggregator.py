@@ -144,6 +144,8 @@ class Aggregator:
         diff, candidate, report.fused = self.fusion.select(head, [card.diff for card in kept])
         try:
             _validated(candidate)
+            if isinstance(self.ledger, Ledger) and self.ledger._admit:
+                self.ledger._admit(candidate)  # before the gate, which may count what it accepts
         except ProposalRefused as refusal:
             self._refuse(_within(diff, kept), str(refusal))
             raise

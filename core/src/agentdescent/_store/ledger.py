@@ -13,9 +13,13 @@ from agentdescent._abilities.artifacts import HasState
 from agentdescent._abilities.lookup import declared
 from agentdescent._contracts.edits import Diff, ops_between
 from agentdescent._contracts.encoding import content_digest
-from agentdescent._contracts.errors import CASConflict, ContractError
+from agentdescent._contracts.errors import CASConflict, ContractError, ProposalRefused
 from agentdescent._contracts.results import Version
 from agentdescent.governance import layer_of
+
+
+class CommitRefused(ProposalRefused):
+    """A commit would break one of the run's constraints."""
 
 
 @frozen
@@ -48,6 +52,8 @@ class Ledger:
         self._heads: dict[str, dict[str, Any]] = {self.DEV: {}, self.STABLE: {}}
         self._versions: list[Version] = []
         self._on_commit = on_commit
+        self._admit: Callable[[Any], None] | None = None
+        """A run's check of its constraints, which raises `CommitRefused`."""
         self._lock = threading.RLock()
         for artifact in artifacts:
             self.register(artifact)
@@ -71,10 +77,15 @@ class Ledger:
         branch: str = DEV,
         message: str = "",
     ) -> tuple[str, int]:
-        """Make `artifact` the head if `base_version` still is, and return its hash and version."""
+        """Make `artifact` the head if `base_version` still is, and return its hash and version.
+
+        In a run, an artifact that breaks a constraint raises `ProposalRefused`.
+        """
         layer_of(artifact.id, artifact.blast_radius)
         if not isinstance(base_version, Mapping):
             raise ContractError("base_version maps ids to versions, as head_version() returns it")
+        if self._admit:
+            self._admit(artifact)
         with self._lock:
             head, base = self._heads[branch].get(artifact.id), base_version.get(artifact.id)
             if head is None or base != head.version:

@@ -36,7 +36,7 @@ def driver_for(
     if workers is None:
         sequential = declared(aggregator, HasWorkers, settings.n_workers) == 1
         kind = BarrierFreeTurns if settings.asynchronous and not sequential else Turns
-        return kind(runtime.broker, aggregator, settings.n_workers)
+        return kind(run, runtime.broker, aggregator, settings.n_workers)
     if run.proposer.reflects and isinstance(aggregator, Aggregator):
         aggregator._on_refusal = run.proposer.briefing.refusals.add
     if settings.asynchronous:

@@ -10,6 +10,7 @@ from agentdescent._calls.broker import Broker
 from agentdescent._contracts.edits import EvidenceCard
 from agentdescent._engine.drivers.prefetch import Batch, Prefetcher
 from agentdescent._engine.drivers.rounds import Turns
+from agentdescent._engine.run import EngineRun
 from agentdescent._engine.workers import Workers
 
 _CALLS_IN_A_TURN = 5
@@ -102,8 +103,8 @@ class BarrierFreeTurns(Turns):
     A step is due after as many turns as there are workers.
     """
 
-    def __init__(self, broker: Broker, optimizer: Any, n_workers: int) -> None:
-        super().__init__(broker, optimizer, n_workers)
+    def __init__(self, run: EngineRun, broker: Broker, optimizer: Any, n_workers: int) -> None:
+        super().__init__(run, broker, optimizer, n_workers)
         self._running: set[int] = set()
         self._resting: dict[int, None] = {}
         self._hired = 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
 from agentdescent._abilities.lookup import declared
@@ -12,6 +11,7 @@ from agentdescent._contracts.edits import EvidenceCard
 from agentdescent._contracts.errors import SearchEnded, Unmeasured
 from agentdescent._engine.run import EngineRun
 from agentdescent._engine.workers import Workers
+from agentdescent._store.ledger import CommitRefused
 
 
 class _NothingAhead:
@@ -34,7 +34,8 @@ class Rounds(_NothingAhead):
 class Turns(_NothingAhead):
     """An optimizer's own workers take one turn each, and all wait for the last."""
 
-    def __init__(self, broker: Broker, optimizer: Any, n_workers: int) -> None:
+    def __init__(self, run: EngineRun, broker: Broker, optimizer: Any, n_workers: int) -> None:
+        self._run = run
         self._broker, self._optimizer, self._n_workers = broker, optimizer, n_workers
 
     @property
@@ -46,5 +47,9 @@ class Turns(_NothingAhead):
         return []
 
     async def _turn(self, worker: int) -> None:
-        with suppress(SearchEnded, Unmeasured):  # the broker has noted either
+        try:
             await self._optimizer.work(worker)
+        except (SearchEnded, Unmeasured):
+            pass  # the broker has noted either
+        except CommitRefused as refusal:
+            self._run.note_refusal(refusal)

@@ -73,8 +73,8 @@ class MetaSearchAggregator(Port):
             own = Design("The seed", "The design that the search began with.", code)
             self._enter(seed, next((d for d in STARTERS if d.code == code), own), "initial")
         while self._starters:
-            if child := edited(self.run, seed.artifact, self._starters[0].code):
-                await self.offer(seed, child)
+            child = edited(self.run, seed.artifact, self._starters[0].code)
+            if child and (await self.offer(seed, child)).accept:
                 self._enter(self.pool[-1], self._starters[0], "initial")
             del self._starters[0]
 
@@ -87,8 +87,8 @@ class MetaSearchAggregator(Port):
                 return
             child = await self._tried(head.artifact, design, tasks)
             if isinstance(child, Artifact):
-                await self.offer(head, child)
-                self._enter(self.pool[-1], design, f"generation {self.iteration}")
+                if (await self.offer(head, child)).accept:
+                    self._enter(self.pool[-1], design, f"generation {self.iteration}")
                 return
             if not tries_left:
                 dropped = AcceptDecision(False, "never-ran", f"{design.name}: {child}")

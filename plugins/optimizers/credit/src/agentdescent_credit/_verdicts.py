@@ -13,6 +13,7 @@ PROVEN = "proven: it fixed more of the other tasks than chance would, among all 
 HARMFUL = "harmful: it broke more tasks than it fixed"
 SUPERSEDED = "superseded: it cannot stand beside another edit, which was kept"
 ORPHANED = "orphaned: what it rewrote is gone"
+CONSTRAINT = "constraint"
 
 
 class Verdict(NamedTuple):

@@ -77,7 +77,8 @@ class ParetoAggregator(Port):
         if _total(after) <= _total(before):
             self.record(parent.artifact, child, _refusal(_total(before), _total(after)))
             return
-        await self.offer(parent, child)
+        if not (await self.offer(parent, child)).accept:
+            return
         self._inherit_cursor(self.pool[-1])
         merges = sum(len(member.parents) > 1 for member in self.pool)
         self._merges_due += self.use_merge and merges < self.max_merge_invocations
@@ -105,6 +106,9 @@ class ParetoAggregator(Port):
             f"{total:g} against {bar:g} on {len(trial)} held-out tasks"
         )
         if admitted := total >= bar:
+            if refusal := await self.constraint_refusal(child):
+                self.record(merge.first.artifact, child, refusal)
+                return
             self._inherit_cursor(self.pool.add(child, await self.run.scores(child), *parents))
             self._merges_due -= 1
         self.record(merge.first.artifact, child, AcceptDecision(admitted, "merge-gate", detail))

@@ -65,6 +65,8 @@ class Port(ABC):
     _attached: bool = field(init=False, default=False)
     _inbox: deque[EvidenceCard] = field(init=False, factory=deque)
     _reports: list[MergeReport] = field(init=False, factory=list)
+    _barred: dict[str, str] = field(init=False, factory=dict)
+    """Why each member that was found to break a constraint does so, by its fingerprint."""
     _past_heads: dict[int, Artifact] = field(init=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:
@@ -97,7 +99,10 @@ class Port(ABC):
 
     def ranked(self) -> list[Member]:
         """The members that may be the result, best first."""
-        return self.pool.ranked()
+        ranked = self.pool.ranked()
+        if not self._barred:
+            return ranked
+        return [member for member in ranked if member.artifact.fingerprint not in self._barred]
 
     # For `iterate`
 
@@ -128,8 +133,10 @@ class Port(ABC):
         return [rollout for rollout in rollouts if rollout.reward < self.run.solved_threshold]
 
     def choose_parent(self) -> Member:
-        """Apply the parent rule, and make that exact state the head."""
+        """Apply the parent rule, and make that state the head unless it breaks a constraint."""
         parent = self.parent()
+        if self._breaks_a_constraint(parent.artifact):
+            return parent
         name, reason = parent.artifact.id, f"parent: candidate {parent.index} ({parent.mean:.3f})"
         before, after = self._head(name).version, self.move_head(parent.artifact, reason)
         if after != before and self._attached:  # the report keeps the head from passing as the best
@@ -145,16 +152,28 @@ class Port(ABC):
         return combine(parent, await self.run.propose(parent, rollouts), self.run.count)
 
     async def offer(self, parent: Member, child: Artifact) -> AcceptDecision:
-        """Score a child on the held-out tasks, put it to `admit`, and `record` the decision."""
-        decision = self.admit(parent, child, await self.run.scores(child))
+        """Score a child on the held-out tasks, put it to `admit`, and `record` the decision.
+
+        A child that breaks a constraint is refused before `admit` sees it.
+        """
+        scores = await self.run.scores(child)
+        decision = await self.constraint_refusal(child) or self.admit(parent, child, scores)
         self.record(parent.artifact, child, decision)
         return decision
+
+    async def constraint_refusal(self, child: Artifact) -> AcceptDecision | None:
+        """The decision on a child that breaks one of the run's constraints, if it does."""
+        violation = await self.run.violation(child) if self.run.constrained else None
+        return AcceptDecision(False, "constraint", violation.reason) if violation else None
 
     def record(self, parent: Artifact, child: Artifact, decision: AcceptDecision) -> None:
         """Report a decision. An accepted child that now leads is `committed`, others `admitted`."""
         report = MergeReport(child.id, considered=1, survived_staleness=1, reason=decision.detail)
         report.category = "admitted" if decision.accept else decision.category
-        if decision.accept and self.ranked()[0].artifact is child:
+        leads = decision.accept and self.ranked()[0].artifact is child
+        if leads and (reason := self._breaks_a_constraint(child)):
+            report.category, report.reason = "constraint", reason
+        elif leads:
             report.accepted, report.category = parent.diff(child), "committed"
             report.committed_version = self.move_head(child, decision.detail)
         self._reports.append(report)
@@ -202,6 +221,14 @@ class Port(ABC):
             result = next(filter(self._passes_gate, ranked), self.pool[0]).artifact
             self.move_head(result, "the best candidate that passes the gate")
             self.ledger.promote_to_stable(result.id)
+
+    def _breaks_a_constraint(self, artifact: Artifact) -> str | None:
+        """For a member that came into the pool by another way than `offer`."""
+        if not (self._attached and self.run.constrained):
+            return None
+        if violation := self.run.violation(artifact).result():
+            self._barred[artifact.fingerprint] = violation.reason
+        return self._barred.get(artifact.fingerprint)
 
     def _admit_stored_candidates(self) -> None:
         """After a restart, offer the pool every artifact that has all its held-out scores."""

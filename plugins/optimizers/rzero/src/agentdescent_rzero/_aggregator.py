@@ -141,7 +141,8 @@ class RZeroAggregator(Port):
         card = EvidenceCard(solver.diff(child), {solver.id: solver.version}, [solver.id])
         card.advantage = fmean(map(_advantage, votes, outputs))
         await self.run.scores(child)
-        self.record(solver, child, self.admit_card(parent, child, card))
+        refusal = await self.constraint_refusal(child)
+        self.record(solver, child, refusal or self.admit_card(parent, child, card))
 
 
 def _task(question: str, example: Task) -> Task:

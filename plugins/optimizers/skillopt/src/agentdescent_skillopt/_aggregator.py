@@ -164,6 +164,9 @@ class StrictGateAggregator(Port):
         child = restated(self.run, parent.artifact, {**parent.artifact.state, GUIDANCE: text})
         if child is None:
             return
+        if refusal := await self.constraint_refusal(child):
+            self.record(parent.artifact, child, refusal)
+            return
         member = self.pool.add(child, await self.run.scores(child), parent)
         detail = f"guidance, ungated: held-out {parent.mean:.3f} -> {member.mean:.3f}"
         self.record(parent.artifact, child, AcceptDecision(True, detail=detail))

@@ -56,6 +56,8 @@ class Belief:
         """What each edit adds to the best set, less the cost of reading it."""
         self.modelled_gain = 0.0
         """That of the set which the model would choose edit by edit."""
+        self.barred: dict[int, str] = {}
+        """The edits that break a constraint, and how. No set is built with one."""
         self.rollouts = 0
         self._low, self._high, self._solved = math.inf, -math.inf, run.solved_threshold
         self._similarity = TaskSimilarity(tasks)
@@ -102,7 +104,17 @@ class Belief:
         return self._similarity.to(self._met[case.number])[self._met]
 
     def build(self, edits: Mask) -> tuple[Mask, Artifact]:
+        if self.barred:
+            edits = edits & self.allowed(len(edits))
         return self.composer.build(edits, self.worth)
+
+    def allowed(self, count: int) -> Mask:
+        """Whether each of the first so many edits is neither barred nor rests on one that is."""
+        allowed = np.ones(self.edits, np.bool_)
+        if self.barred:
+            allowed[[*self.barred]] = False
+            self.composer.without_orphans(allowed[None])
+        return allowed[:count]
 
     def add_edit(self, diff: Diff, shown: Artifact, edits: Mask, own: Iterable[Task]) -> int | None:
         """The number of a new edit, or `None` if it is known already or cannot be applied."""
@@ -147,10 +159,10 @@ class Belief:
         ]
         self.effects = effects = self.posterior.update(self.table, owners, sweeps, kept)
         effects.measure_around(grown(self.best, (self.edits,)))
-        self.best = select(effects, self.composer)
+        self.best = select(effects, self.composer, allowed := self.allowed(self.edits))
         self.modelled_gain = effects.total(self.best)
         if keep_all:
-            self.best = select_all(effects, self.composer)
+            self.best = select_all(effects, self.composer, allowed)
         effects.measure_around(self.best)
         self.worth = effects.worth(self.best)
 

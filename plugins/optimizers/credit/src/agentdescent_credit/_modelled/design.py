@@ -34,6 +34,7 @@ class Design:
         gains, losses = (effect.expected(np.maximum(side, 0)) for side in (worth, -worth))
         self._regret: Floats = np.minimum(gains, losses).astype(np.float32)
         """What is lost, on average, by deciding on each edit now."""
+        self._regret *= belief.allowed(len(self._regret))
         # A rare, large effect would dominate a variance, though it decides no more than a fair one.
         value = np.clip(worth / (20 * self._regret[:, None, None] + 1e-6), -1, 1)
         value -= effect.expected(value)[:, None, None]

@@ -10,7 +10,15 @@ from agentdescent import Diff, Task
 from agentdescent_credit._model.arrays import Mask
 from agentdescent_credit._modelled.belief import Belief
 from agentdescent_credit._modelled.selection import HARMFUL_RATE
-from agentdescent_credit._verdicts import CHANCE, HARMFUL, ORPHANED, PROVEN, SUPERSEDED, Verdict
+from agentdescent_credit._verdicts import (
+    CHANCE,
+    CONSTRAINT,
+    HARMFUL,
+    ORPHANED,
+    PROVEN,
+    SUPERSEDED,
+    Verdict,
+)
 
 _LIKELY, _LEAST_RUNS, _LEAST_FIXED = 0.8, 3, 3
 _INERT, _WORTH_ALONE = 0.8, 20
@@ -32,6 +40,7 @@ def verdicts(
     gains = effect.expected(effect.values > 0)
     alone = effects.worth(np.zeros_like(kept))
     runs, (fixed, broke) = belief.table.included.sum(0), _changes(belief)
+    allowed = belief.allowed(belief.edits)
 
     def why_kept(edit: int) -> str:
         rare = effects.inert[edit] * belief.edits <= CHANCE
@@ -46,6 +55,10 @@ def verdicts(
         return "unproven: it is expected to add more than it costs, on little evidence"
 
     def why_not(edit: int) -> str:
+        if edit in belief.barred:
+            return f"{CONSTRAINT}: {belief.barred[edit]}"
+        if not allowed[edit]:
+            return ORPHANED
         if chosen[edit]:
             return f"refused: it is in the best set, but {refusal or 'that has not been scored'}"
         if runs[edit] < _LEAST_RUNS and (belief.best[edit] or not kept.any()):
@@ -86,7 +99,10 @@ def refused(belief: Belief, tasks: Sequence[Task]) -> list[tuple[Diff, str]]:
     harmful = left_out & (effects.rate >= HARMFUL_RATE)
     edits = np.flatnonzero(harmful | left_out & (effects.inert >= _INERT))[::-1].tolist()
     edits.sort(key=lambda edit: shown.isdisjoint(belief.written_for[edit]))
-    return [(belief.composer.diffs[edit], HARMFUL if harmful[edit] else _USELESS) for edit in edits]
+    reasons = {edit: f"{CONSTRAINT}: {why}" for edit, why in belief.barred.items()}
+    for edit in edits:
+        reasons.setdefault(edit, HARMFUL if harmful[edit] else _USELESS)
+    return [(belief.composer.diffs[edit], reason) for edit, reason in reasons.items()]
 
 
 def _changes(belief: Belief) -> tuple[list[list[str]], list[list[str]]]:

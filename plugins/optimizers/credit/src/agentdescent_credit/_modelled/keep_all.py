@@ -75,7 +75,8 @@ class KeepAll:
     def _with_all(self, cases: list[Case]) -> list[tuple[Case, Mask]]:
         belief = self._belief
         own, _ = belief.ownership(np.array([case.number for case in cases]))
-        return list(zip(cases, select_all(belief.effects, belief.composer) & ~own, strict=True))
+        every = select_all(belief.effects, belief.composer, belief.allowed(len(belief.best)))
+        return list(zip(cases, every & ~own, strict=True))
 
     def _begin(self, rollouts_left: float) -> None:
         belief = self._belief

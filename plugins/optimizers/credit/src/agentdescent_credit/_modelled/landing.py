@@ -35,6 +35,9 @@ class Landing:
             tasks = self._affordable(artifact)
             before, after = (self._rewards(each, tasks) for each in (run.seed, artifact))
             both = [task for task in tasks if task.id in before and task.id in after]
+            if self._out_of_budget and run.constrained:  # a few tasks cannot vouch for a set
+                self.reason = self.reason or "the run ended before it could be scored"
+                return nothing
             if self._out_of_budget and not both:
                 self.reason = self.reason or "the run ended before it could be scored"
                 return self._best_that_has_run(wanted) if edits is wanted else nothing
@@ -43,6 +46,8 @@ class Landing:
                 self.reason = "too many calls failed under it"
             elif sum(before[t.id] - after[t.id] for t in both) > _MOST_LOST * (high - low):
                 self.reason = "it scored below the seed"
+            elif violation := run.violation(artifact).result():
+                self.reason = self.reason or violation.reason
             else:
                 self._score_on(both)
                 return edits
@@ -57,7 +62,9 @@ class Landing:
                 before, after = (self._rewards(each, self._tasks) for each in (head, folded))
                 if before and before.keys() == after.keys():
                     old, new = (fmean(each.values()) for each in (before, after))
-                    return settle_fold(run, head, folded, old, new)
+                    violation = run.violation(folded).result()
+                    refusal = violation.reason if violation else ""
+                    return settle_fold(run, head, folded, old, new, refusal)
                 run.keep_alternative("folded", folded, "it could not be scored on every task")
         return None
 
@@ -94,6 +101,8 @@ class Landing:
     def _affordable(self, artifact: Artifact) -> list[Task]:
         """As many tasks as the budget can score, under the seed, the artifact and any fold."""
         run, tasks = self._run, list[Task]()
+        if run.constrained:  # the set was seen to meet them on these
+            return list(run.held_out)
         both = {each.fingerprint: each for each in (run.seed, artifact)}.values()
         folds, usable = self._folds and len(both) > 1, {task.id for task in run.train}
         left = run.calls_left / run.calls_per_rollout - FOLD_CALLS * folds

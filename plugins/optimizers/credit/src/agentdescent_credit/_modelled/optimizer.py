@@ -7,17 +7,21 @@ from collections import deque
 
 import numpy as np
 
-from agentdescent import Artifact, EvidenceCard, MergeReport, Run
+from agentdescent import Artifact, EvidenceCard, MergeReport, Run, Unmeasured
 from agentdescent_credit._model.arrays import Mask, grown
 from agentdescent_credit._modelled.explanation import verdicts
 from agentdescent_credit._modelled.landing import FEWEST_SCORED, MOST_SCORED, Landing
 from agentdescent_credit._modelled.recovery import recover
 from agentdescent_credit._modelled.search import Search
+from agentdescent_credit._modelled.sets import ModelledSets
+from agentdescent_credit._sieve import CUT_SHORT, Sieve, reserve_for_culprits
 from agentdescent_credit._text.fold import FOLD_CALLS, could_fold
 from agentdescent_credit._verdicts import Verdict, dropped, evidence
 
 _FOR_SCORING = 0.05
 """The share of the budget that is kept to score the result, and twice over to judge its fold."""
+_FOR_CONSTRAINTS, _MOST_FOR_CONSTRAINTS = 0.08, 100
+"""Constraints are checked on the same tasks throughout: this share of the budget, or this many."""
 _LEAST_FOR_A_FOLD = 80
 _FIRST_CHECKPOINT = 100
 """In rollouts. Each later one comes after twice as many, if as many as this are still left."""
@@ -35,7 +39,12 @@ class ModelOptimizer:
         recover(run, self._search)
         self._next_checkpoint = max(_FIRST_CHECKPOINT, 2 * self._belief.rollouts)
         self._could_fold = could_fold(run)
-        run.score_on(self._search.tasks[:FEWEST_SCORED])
+        self._sets = ModelledSets(self._search)
+        self._sieve, size = Sieve(run, self._sets), FEWEST_SCORED
+        if run.constrained:
+            share = _FOR_CONSTRAINTS * run.calls_left / run.calls_per_rollout
+            size = int(np.clip(share, FEWEST_SCORED, _MOST_FOR_CONSTRAINTS))
+        run.score_on(self._search.tasks[:size])
         self._reserve()
 
     @property
@@ -44,7 +53,11 @@ class ModelOptimizer:
         return self._run.slots + self._run.asynchronous * (self._run.slots // 2)
 
     async def work(self) -> None:
-        if job := self._checkpoint if self._checkpoint_is_due() else self._search.next():
+        job = self._checkpoint if self._checkpoint_is_due() else self._search.next()
+        # If the best set breaks a constraint, the search is not over.
+        if not job and not self._busy and self._sieve.is_due():
+            job = self._sieve.passing_set
+        if job:
             self._busy += 1
             try:
                 await job()
@@ -72,10 +85,14 @@ class ModelOptimizer:
         if not belief.cases:
             return
         self._search.settle()
-        wanted, landing = self._search.result(), Landing(run, self._search, self._folds)
+        landing = Landing(run, self._search, self._folds)
         self._offer(belief.best, "the run ended before it could be scored")
         try:
-            edits = landing.choose(wanted)
+            passing = self._passing_set(landing) if run.constrained else self._search.result()
+            if passing is None:
+                return
+            wanted = self._search.result() if landing.reason else passing
+            edits = landing.choose(passing)
             self._commit(*belief.build(edits))
             if np.array_equal(edits, wanted):
                 self._offer_more(edits)
@@ -88,6 +105,19 @@ class ModelOptimizer:
             reports = [dropped(v.diff, v.reason) for v in judged if not v.kept]
             for report in self._reports + reports:
                 run.report(report)
+
+    def _passing_set(self, landing: Landing) -> Mask | None:
+        """As much of the result as meets the constraints, or `None` to leave the head as it is."""
+        landing.reason = "the run ended before it could be checked against the constraints"
+        try:
+            edits = self._run.spawn(self._sieve.passing_set()).result()
+        except Unmeasured:
+            landing.reason = "too many calls failed under it"
+            return None
+        finally:
+            self._offer(self._belief.best, landing.reason)
+        landing.reason = CUT_SHORT if self._sieve.cut_short else ""
+        return self._sets.mask(edits)
 
     def _take_in(self) -> None:
         while self._inbox:
@@ -104,7 +134,9 @@ class ModelOptimizer:
         self._folds = self._could_fold and budget >= _LEAST_FOR_A_FOLD
         share = _FOR_SCORING * (1 + self._folds) * budget
         size = math.ceil(min(max(share, FEWEST_SCORED), MOST_SCORED, len(self._search.tasks)))
-        run.reserve(2 * size + FOLD_CALLS if self._folds else size)
+        size = len(run.held_out) if run.constrained else size
+        scoring = 2 * size + FOLD_CALLS if self._folds else size
+        run.reserve(scoring + reserve_for_culprits(run, budget))
 
     def _checkpoint_is_due(self) -> bool:
         belief, run = self._belief, self._run
@@ -118,6 +150,10 @@ class ModelOptimizer:
         run, (edits, artifact) = self._run, self._belief.build(self._search.result())
         unknown = [task for task in run.held_out if not run.known(artifact, task)]
         await run.gather(self._search.roll_out(task, edits) for task in unknown)
+        if run.constrained:
+            edits, artifact = self._belief.build(self._sets.mask(await self._sieve.passing_set()))
+            if await run.violation(artifact):  # another worker has barred one of its edits
+                return
         self._commit(edits, artifact)
         self._search.refit()
         self._explain()

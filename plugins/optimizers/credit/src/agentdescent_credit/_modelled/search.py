@@ -46,11 +46,11 @@ class Search:
         """How often each task has been run under each artifact."""
         self._unmet, self._jobs = deque(self.tasks), deque[Job]()
         self._busy: set[int] = set()
-        self._idle_at: tuple[int, int, int] | None = None
+        self._idle_at: tuple[int, ...] | None = None
 
     def next(self) -> Job | None:
         """If nothing has changed since there was last no work, the model is not asked again."""
-        now = self.belief.rollouts, self.belief.edits, len(self._busy)
+        now = self.belief.rollouts, self.belief.edits, len(self._busy), len(self.belief.barred)
         if not self._jobs and now != self._idle_at:
             # Plans are random, so one that is empty does not show that no work is left.
             for _ in range(1 if self._busy else _TRIES):

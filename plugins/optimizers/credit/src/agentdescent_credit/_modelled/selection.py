@@ -14,11 +14,11 @@ _LEAST_GAIN, _LEAST_LINES = 0.02, 40
 """A result must be worth either, as the best of many useless edits looks a little useful."""
 
 
-def select(effects: Effects, composer: Composer) -> Mask:
+def select(effects: Effects, composer: Composer, allowed: Mask) -> Mask:
     """Add edits while any is worth its cost, and then drop those that no longer are."""
     chosen = np.zeros(len(effects.rate), np.bool_)
     priority = np.zeros(len(chosen))
-    while (worth := np.where(chosen, 0, effects.worth(chosen))).max(initial=0) > 0:
+    while (worth := np.where(chosen | ~allowed, 0, effects.worth(chosen))).max(initial=0) > 0:
         # A large set grows by many edits at a time, as few of them will overlap.
         best = np.argsort(-worth, kind="stable")[: 1 + chosen.sum() // 24]
         best = best[worth[best] > 0]
@@ -39,8 +39,8 @@ def is_worthwhile(effects: Effects, edits: Mask, risk: float) -> bool:
     return effects.total(edits) >= min(_LEAST_GAIN, _LEAST_LINES * effects.line_cost) + 1.5 * risk
 
 
-def select_all(effects: Effects, composer: Composer) -> Mask:
+def select_all(effects: Effects, composer: Composer, allowed: Mask) -> Mask:
     """Every edit that is not taken to be harmful, as far as they can stand together."""
     nothing = np.zeros(len(effects.rate), np.bool_)
     worth = effects.worth(nothing)
-    return composer.build((effects.rate < HARMFUL_RATE) | (worth > 0), worth)[0]
+    return composer.build(((effects.rate < HARMFUL_RATE) | (worth > 0)) & allowed, worth)[0]

@@ -74,6 +74,8 @@ class Edits:
         self.proven: EditSet = 0
         self.pardoned: EditSet = 0
         """Those that were dropped one by one, and then found to help together."""
+        self.barred: EditSet = 0
+        """Those that break a constraint, which never come back."""
         self.harm, self.help = Effect(_BREAKING), Effect(_FIXING)
         self._composer, self._build = Composer(base), lru_cache(64)(self._compose)
         self._by_key: dict[str, EditSet] = {}
@@ -152,7 +154,7 @@ class Edits:
     def with_revived(self, edits: EditSet, dropped: Iterable[Edit]) -> EditSet:
         """The set, and each of these that can stand beside it."""
         for edit in dropped:
-            if self.valid(edits | edit.bit) == edits | edit.bit:
+            if not edit.bit & self.barred and self.valid(edits | edit.bit) == edits | edit.bit:
                 edits |= edit.bit
         return edits
 

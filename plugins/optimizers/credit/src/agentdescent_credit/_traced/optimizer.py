@@ -22,13 +22,15 @@ from agentdescent import (
     Unmeasured,
 )
 from agentdescent.abilities import HasExtraRollouts, declared
+from agentdescent_credit._sieve import CUT_SHORT, Sieve, reserve_for_culprits
 from agentdescent_credit._text.fold import FOLD_CALLS, could_fold, fold, settle_fold
 from agentdescent_credit._traced.agenda import Agenda, Experiment
 from agentdescent_credit._traced.edits import Edits, EditSet
 from agentdescent_credit._traced.explanation import verdicts
 from agentdescent_credit._traced.lab import Lab
+from agentdescent_credit._traced.sets import TracedSets, set_of
 from agentdescent_credit._traced.trials import Trials
-from agentdescent_credit._verdicts import dropped, evidence
+from agentdescent_credit._verdicts import CONSTRAINT, dropped, evidence
 
 _FIRST_GATE = 2
 """The search runs this many times the held-out set before its first gate."""
@@ -66,8 +68,11 @@ class TracingOptimizer:
         second = self._gate_size + FOLD_CALLS * self._folds
         share = _FOR_A_FOLD if self._folds else _FOR_A_SMALLER_SET
         self._second_gate = second * (second <= share * self._lab.rollouts_left)
+        self._sieve = Sieve(run, TracedSets(self._lab, self._supported))
+        self._for_culprits = reserve_for_culprits(run, self._lab.rollouts_left)
+        self._next_sifting = self._next_gate
         self._reserve(True)
-        if run.asynchronous:
+        if run.asynchronous and not run.constrained:  # the seed must first be seen to meet them
             scoring = run.scores(run.seed)
             for _ in range(run.slots):
                 run.spawn(self._work_during(scoring))
@@ -78,8 +83,11 @@ class TracingOptimizer:
         return self._run.slots + self._run.asynchronous * (self._run.slots // 8)
 
     async def work(self) -> None:
-        if experiment := self._last_gate() or self._checkpoint() or self._next_experiment():
+        due = self._last_gate() or self._checkpoint() or self._sifting()
+        if experiment := due or self._next_experiment():
             await self._conduct(experiment)
+        elif not self._busy and self._sieve.is_due():  # if an edit must go, the search is not over
+            await self._conduct(self._sift)
         elif not self._busy and not self._inbox:
             self._run.stop("converged")
 
@@ -99,11 +107,15 @@ class TracingOptimizer:
         run, supported = self._run, self._supported()
         try:
             self._offer(supported, "the run ended before the gate could judge it")
+            if run.constrained:
+                supported = self._passing_set()
             # Edits that came after the last gate are not worth what was kept for a second one.
             spare = self._lab.rollouts_left - self._second_gate
             if not self._last_gate_passed or spare >= self._gate_size:
                 self._land(supported)
-            if self._committed == supported:
+            if self._sieve.cut_short:
+                self._offer(self._supported(), CUT_SHORT)
+            elif self._committed == supported:
                 self._offer(0, "")
             if self._folds and self._committed:
                 with suppress(SearchEnded, Unmeasured):
@@ -112,6 +124,22 @@ class TracingOptimizer:
             for report in self.step():
                 run.report(report)
             self._explain()
+
+    def _passing_set(self) -> EditSet:
+        try:
+            return set_of(self._run.spawn(self._sieve.passing_set()).result())
+        finally:
+            self._offer(self._supported(), "the run ended before the gate could judge it")
+
+    def _sifting(self) -> Experiment | None:
+        """An edit that breaks a constraint is best found while another can still replace it."""
+        if not self._run.constrained or self._lab.rollouts < self._next_sifting:
+            return None
+        self._next_sifting = 2 * self._lab.rollouts
+        return self._sift if self._lab.rollouts_left >= _GATE_SPACING * self._gate_size else None
+
+    async def _sift(self) -> None:
+        await self._sieve.passing_set()
 
     def _land(self, supported: EditSet) -> None:
         for candidate in (self._undecided, supported):
@@ -173,14 +201,15 @@ class TracingOptimizer:
 
     def _reserve(self, held: bool) -> None:
         self._reserved, self._last_gate_passed = held, False
-        self._run.reserve(self._gate_size * held + self._second_gate)
+        self._run.reserve(self._gate_size * held + self._second_gate + self._for_culprits)
 
     def _last_gate(self) -> Experiment | None:
         """With no barrier, the last gate starts while the last experiments end."""
         run, left = self._run, self._lab.rollouts_left
         if not self._reserved and left > 2 * (self._gate_size + run.slots):  # a larger budget
             self._reserve(True)
-        if not (run.asynchronous and self._reserved and left < run.slots):
+        # Under constraints, the other workers would spend what is kept to find a culprit.
+        if run.constrained or not (run.asynchronous and self._reserved and left < run.slots):
             return None
         if (supported := self._supported()) in self._judged:
             return None  # a trial under way may yet need the reserve
@@ -210,7 +239,12 @@ class TracingOptimizer:
         left, unmet = self._lab.rollouts_left, 1 - len(self._lab.cases) / len(self._run.train)
         if left < max(2 * spent, _GATES_LEFT * self._gate_size) or unmet < _TASKS_LEFT:
             return None
+        if self._run.constrained:
+            return self._submit_passing
         return partial(self._submit, self._supported())
+
+    async def _submit_passing(self) -> None:
+        await self._submit(set_of(await self._sieve.passing_set()))
 
     def _supported(self) -> EditSet:
         """The live edits that are expected to fix more than they break."""
@@ -226,6 +260,8 @@ class TracingOptimizer:
         if self._gate is not None:
             return await self._run.judge(self._gate, base, candidate)
         await self._run.scores(candidate)
+        if violation := await self._run.violation(candidate):
+            return AcceptDecision(False, CONSTRAINT, violation.reason)
         return AcceptDecision(True, "committed", "the edits that are expected to help")
 
     async def _submit(self, edits: EditSet) -> None:

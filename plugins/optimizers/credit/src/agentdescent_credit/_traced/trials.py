@@ -34,6 +34,7 @@ class Trials:
             case.proposals += 1
         shown = edits.closed(shown)
         refused = [(diff, f"{word}: {why}") for diff, word, why in reversed(self.rejected.values())]
+        refused[:0] = [(e.diff, ": ".join(e.dropped or ())) for e in edits.among(edits.barred)]
         failures = [case.rollout for case in cases]
         cards = await self._run.propose(edits.artifact(shown), failures, refused=refused)
         by_id = {case.task.id: case for case in cases}
@@ -67,6 +68,8 @@ class Trials:
         self._tried.update((name, case.task.id) for case in cases)
         for case in repeats:
             case.exhausted = True
+        if known and known.bit & self._edits.barred:
+            return
         if len(repeats) == len(cases) or (known and known.broke) or self._outdated(diff, shown):
             return
         if self._edits.are_benign and not self._due(self._misses):

@@ -1,0 +1,69 @@
+"""Reads a rollout's metrics from its record."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from agentdescent._contracts.artifact import Artifact
+from agentdescent._contracts.usage import Usage
+from agentdescent._store.evidence import usage_of
+from agentdescent._store.records import RolloutRecord
+
+Row = dict[str, float]
+
+_SPENDING, _SOLVER = ("cost", "tokens", "seconds"), "solver."
+NOT_SEPARABLE = {f"{_SOLVER}retried": 1.0}
+"""For a solver that went on from the replies of a failed attempt, whose own share is unknown."""
+SOLVER_SHARE = frozenset([*(_SOLVER + name for name in _SPENDING), *NOT_SEPARABLE])
+"""A record's usage and time cover its scorer and its failed attempts too. Where those added to
+them, the solver's own share is stored among the metrics, under these names."""
+
+
+def solver_share(used: Usage | None, seconds: float) -> Row:
+    return {_SOLVER + name: value for name, value in _spending(used, seconds).items()}
+
+
+def without_solver_share(record: RolloutRecord) -> RolloutRecord:
+    """The record with its scorer's metrics alone."""
+    if not record.metrics or SOLVER_SHARE.isdisjoint(record.metrics):
+        return record
+    return record._replace(metrics=_of_scorer(record))
+
+
+def rows_of(artifact: Artifact, records: Sequence[RolloutRecord | None]) -> list[Row]:
+    """The metrics of an artifact's rollouts. A scorer's own cost, tokens or seconds prevail."""
+    given = [_of_scorer(record) if record else {} for record in records]
+    taken, size = {name for row in given for name in row}, float(len(artifact.render()))
+    rows = []
+    for record, row in zip(records, given, strict=True):
+        if record:
+            row |= {name: value for name, value in _spent(record).items() if name not in taken}
+            if "chars" in row:
+                row["scorer.chars"] = row["chars"]
+            row["chars"] = size
+        rows.append(row)
+    return rows
+
+
+def mean_row(rows: Sequence[Row]) -> Row:
+    """Several samples of one task as one unit."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: fmean(row[name] for row in rows if name in row) for name in names}
+
+
+def _of_scorer(record: RolloutRecord) -> Row:
+    return {n: value for n, value in (record.metrics or {}).items() if n not in SOLVER_SHARE}
+
+
+def _spent(record: RolloutRecord) -> Row:
+    metrics = record.metrics or {}
+    if not SOLVER_SHARE.isdisjoint(metrics):
+        return {name: metrics[_SOLVER + name] for name in _SPENDING if _SOLVER + name in metrics}
+    return _spending(usage_of(record.usage) if len(record.usage) > 1 else None, record.seconds)
+
+
+def _spending(used: Usage | None, seconds: float | None) -> Row:
+    """What was not reported is left out, since unknown is not the same as free."""
+    values = (used.cost, used.tokens or None, seconds) if used else (None, None, seconds)
+    return {name: float(v) for name, v in zip(_SPENDING, values, strict=True) if v is not None}
