@@ -28,6 +28,10 @@ _REMEDIES = {
     "edit-unchecked": "The run ended before these edits were measured. Raise the budget.",
     "capability-regression": "The edits hurt a guarded suite. Add tasks like that suite's to the "
     "training data, or widen its tolerance.",
+    **dict.fromkeys(
+        ["constraint", "edit-constraint"],
+        "The edits broke a constraint. Loosen it, or have the scorer say how to meet it.",
+    ),
     "oracle-rejected": "The audit overruled the gate. Add held-out tasks.",
     "oversized": "The proposals were too large. Raise max_chars, or use a strategy with smaller "
     "edits.",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 # Control codes, the marks that reorder a line, and halves of surrogate pairs.
@@ -11,6 +12,16 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def printable(value: object) -> str:
     """A value as text, with each control code or reordering mark written as its escape."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def quantity(value: float, signed: bool = False) -> str:
+    """A metric of any size, to about three figures and without an exponent where that is short."""
+    sign, size = "+" * signed, abs(value)
+    if size and not 1e-7 <= size < 1e12:
+        return f"{value:{sign}.3g}"
+    decimals = max(0, 2 - math.floor(math.log10(size))) if size else 0
+    text = f"{value:{sign},.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
 
 
 def money(cost: float | None) -> str:

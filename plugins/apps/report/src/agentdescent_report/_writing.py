@@ -48,7 +48,8 @@ def write_report(
 
     from agentdescent_report._page.render import render  # only a report needs Jinja
 
-    page = render(run, Path(run_dir).resolve().name if title is None else title, result, tasks)
+    folder = Path(run_dir).resolve()
+    page = render(run, folder, folder.name if title is None else title, result, tasks)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(page.encode())

@@ -8,15 +8,26 @@ from statistics import fmean
 from typing import Any
 
 import click
+from attrs import asdict
 
-from agentdescent import ConfigError, StoredRun, open_run, paired_interval
+from agentdescent import (
+    ConfigError,
+    EvolutionResult,
+    MetricScore,
+    StoredRun,
+    open_run,
+    paired_interval,
+)
+from agentdescent.metrics import compare as compare_metrics
 from agentdescent_cli._commands.common import PATH, json_option
 from agentdescent_cli._comparable import same_scorer, same_test_rows
 from agentdescent_cli._results import choose_result
+from agentdescent_cli._terminal.metrics import constraint_rows, estimate, metrics_data
 from agentdescent_cli._terminal.text import (
     ESTIMATED,
     count,
     gain,
+    heading,
     near,
     paragraph,
     print_json,
@@ -24,6 +35,8 @@ from agentdescent_cli._terminal.text import (
     table,
 )
 from agentdescent_report import money
+
+Scores = dict[str, MetricScore]
 
 
 @click.command()
@@ -39,12 +52,17 @@ def compare(runs: tuple[Path, ...], as_json: bool) -> None:
         if not same_scorer(one, other):
             raise ConfigError(f"{second} and {first} were scored in different ways")
     results = [run.results[-1] for run in stored]
-    scores = [{c.final.task.id: c.final.reward for c in each.test_cases} for each in results]
+    scores = [{c.final.task.id: c.final_reward for c in each.test_cases} for each in results]
     if not (shared := [name for name in scores[0] if all(name in each for each in scores)]):
         raise ConfigError("no test row was measured in all of these runs")
     columns = [[each[name] for name in shared] for each in scores]
     entries = [_entry(*row, columns[0]) for row in zip(runs, stored, columns, strict=True)]
     entries[0] |= {"difference": None, "interval": None}
+    metrics = [_metrics(result, results[0], shared) for result in results]
+    for entry, result, (own, against_first) in zip(entries, results, metrics, strict=True):
+        entry["metrics"] = metrics_data(own)
+        entry["metric_differences"] = {n: asdict(m.change) for n, m in against_first.items()}
+        entry["constraints"] = [asdict(check) for check in result.constraints]
     if as_json:
         print_json({"n": len(shared), "runs": entries})
         return
@@ -53,6 +71,35 @@ def compare(runs: tuple[Path, ...], as_json: bool) -> None:
     for entry in entries:
         for note in filter(None, (entry["note"], entry["estimated"] and ESTIMATED)):
             paragraph(f"{entry['run']}: {note}.")
+    _print_metrics([entry["run"] for entry in entries], metrics)
+    for entry, result in zip(entries, results, strict=True):
+        for _, outcome in constraint_rows(result.constraints):
+            paragraph(f"{entry['run']}: the constraint {outcome}.")
+
+
+def _metrics(
+    result: EvolutionResult, first: EvolutionResult, shared: list[str]
+) -> tuple[Scores, Scores]:
+    """A run's seed against its result, and then the first run's result against this one."""
+    ours, theirs = ({c.final.task.id: c for c in run.test_cases} for run in (result, first))
+    after = [ours[name].final_metrics for name in shared]
+    own = compare_metrics([ours[name].seed_metrics for name in shared], after)
+    if result is first:
+        return own, {}
+    return own, compare_metrics([theirs[name].final_metrics for name in shared], after)
+
+
+def _print_metrics(runs: list[str], metrics: list[tuple[Scores, Scores]]) -> None:
+    rows = []
+    for name in dict.fromkeys(name for own, _ in metrics for name in own):
+        for run, (own, against_first) in zip(runs, metrics, strict=True):
+            if each := own.get(name):
+                other = against_first.get(name)
+                difference = estimate(other.change, signed=True) if other else ""
+                rows.append((name, run, estimate(each.seed), estimate(each.final), difference))
+    if rows:
+        heading("Metrics (means, with 95% intervals)")
+        table(["Metric", "Run", "Seed", "Result", "Difference"], rows)
 
 
 def _tested(path: Path) -> StoredRun:

@@ -34,6 +34,7 @@ from agentdescent_cli._config.job import opened
 from agentdescent_cli._config.schema import load_config
 from agentdescent_cli._left_out import EVAL_COLUMNS
 from agentdescent_cli._results import Chosen, choose_alternative, choose_result
+from agentdescent_cli._terminal.metrics import estimate, metrics_data
 from agentdescent_cli._terminal.outcome import estimate_data, estimate_rows, usage_data
 from agentdescent_cli._terminal.progress import watching
 from agentdescent_cli._terminal.text import bill, facts, print_json, say, tally
@@ -103,9 +104,11 @@ def eval_(
     extras = {"unmeasured": done.unmeasured, "problems": problems, "usage": usage_data(done.usage)}
     total = sum(done.usage.values(), Usage())
     extras |= {**estimate_data(total), "note": note, "searched": searched}
+    extras |= {"metrics": metrics_data(done.metrics)}
     if not as_json:
         interval = "95% interval {:.3f} to {:.3f}".format(*done.interval)
         rows = [("Score", f"{done.score:.3f} ({interval}) on {data['n']:,} {split} rows")]
+        rows += [("Metric", f"{name} {estimate(mean)}") for name, mean in done.metrics.items()]
         which = "some of these" if split == "all" else "these"
         rows += [("Note", _SEARCHED.format(which))] if searched else []
         rows += [("Unmeasured", f"{done.unmeasured:,} rows")] if done.unmeasured else []

@@ -19,6 +19,7 @@ from agentdescent_cli._config.job import opened, run_directory
 from agentdescent_cli._config.schema import Config, load_config
 from agentdescent_cli._flagged import save_flagged
 from agentdescent_cli._source import result_path, save_result, source_of
+from agentdescent_cli._terminal.metrics import has_metrics_of_its_own, print_metrics
 from agentdescent_cli._terminal.outcome import alternative_rows, as_data, flag_rows, print_outcome
 from agentdescent_cli._terminal.progress import watching
 from agentdescent_cli._terminal.text import Row, command, near, print_json, say
@@ -67,6 +68,8 @@ def run_config(config: Config, given_dir: Path | None, as_json: bool) -> None:
     if source and result.state != result.seed_state:
         rows += [("Apply", command("apply", run_dir))]
     print_outcome(result, rows)
+    if has_metrics_of_its_own(result):
+        print_metrics(result)
 
 
 def _search(config: Config, run_dir: Path) -> tuple[EvolutionResult, BaseException | None]:

@@ -26,6 +26,7 @@ from agentdescent_cli._terminal.details import (
     print_evidence,
     print_flagged,
 )
+from agentdescent_cli._terminal.metrics import print_metrics
 from agentdescent_cli._terminal.outcome import alternative_rows, as_data, print_outcome
 from agentdescent_cli._terminal.text import (
     Row,
@@ -82,6 +83,7 @@ def show(
     status = chosen.note or _STATUSES.get(stored.status, stored.status)
     others = alternative_rows(result, run, *which)
     print_outcome(result, [("Status", status), *others, *_hints(stored, chosen, run)])
+    print_metrics(result)
     _print_results(stored, chosen)
     print_diff(diff(result))
     print_evidence(result, everything, of_folded="unfolded" in result.alternatives)

@@ -10,6 +10,7 @@ from attrs import asdict
 
 from agentdescent import EvolutionResult, Usage
 from agentdescent_cli._flagged import flagged_rows
+from agentdescent_cli._terminal.metrics import constraint_rows, metrics_data
 from agentdescent_cli._terminal.text import (
     ESTIMATED,
     Row,
@@ -38,6 +39,8 @@ def as_data(result: EvolutionResult, run_dir: Path) -> dict[str, Any]:
         "pooled": result.pooled,
         "scored_on": result.scored_on,
         "test": result.test and asdict(result.test) | {"gain": result.test.gain},
+        "metrics": metrics_data(result.metrics),
+        "constraints": [asdict(check) for check in result.constraints],
         "calls": result.calls,
         "cost": result.total.cost,
         **estimate_data(result.total),
@@ -102,7 +105,8 @@ def print_outcome(result: EvolutionResult, more: list[Row], finished: bool = Tru
 def _rows(result: EvolutionResult) -> list[Row]:
     rows = []
     if test := result.test:
-        rows += [("Test", f"{score(test.seed)} -> {score(test.final)} on {test.n:,} rows")]
+        each = f", each run {test.samples} times" * (test.samples > 1)
+        rows += [("Test", f"{score(test.seed)} -> {score(test.final)} on {test.n:,} rows{each}")]
         rows += [("Gain", gain(test.gain, test.interval))]
     if result.seed_reward is not None:
         scores = f"{score(result.seed_reward)} -> {score(result.final_reward)}"
@@ -111,6 +115,7 @@ def _rows(result: EvolutionResult) -> list[Row]:
             rows += [("Search", f"{scores} {where} (optimistic)")]
         else:
             rows += [("Held-out", f"{scores} (optimistic: the search chose by it)")]
+    rows += constraint_rows(result.constraints)
     if refused := refusals(result):
         rows += [("Refused", tally(refused))]
     rows += [("Spent", f"{bill(result.total)}, in {timedelta(seconds=round(result.seconds))}")]

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from agentdescent import EvolutionResult, StoredRun, Task
+from agentdescent import EvolutionResult, StoredRun, Task, TestCase
 from agentdescent_report._page.changes import (
     LINE_CHARS,
     alternative_lines,
@@ -20,12 +21,15 @@ from agentdescent_report._page.changes import (
 from agentdescent_report._page.chart import chart, score_changes, thinned
 from agentdescent_report._page.lineage import lineage
 from agentdescent_report._page.room import Room
+from agentdescent_report._page.traces import other_traced, steps
 from agentdescent_report._refusals import advice, reasons, refusals
-from agentdescent_report._text import money, printable
+from agentdescent_report._text import money, printable, quantity
 from agentdescent_report._verdict import verdict
 
 
-def render(run: StoredRun, title: str, number: int | None, tasks: Iterable[Task]) -> str:
+def render(
+    run: StoredRun, run_dir: Path, title: str, number: int | None, tasks: Iterable[Task]
+) -> str:
     """`number` is that of a finished result, or `None` for the best so far."""
     result, room = run.results[number - 1] if number else run.result, Room()
     headline, _, sentence = verdict(result).partition(": ")
@@ -55,6 +59,7 @@ def render(run: StoredRun, title: str, number: int | None, tasks: Iterable[Task]
         "refusals": refusals(result),
         "reasons": reasons(result),
         "lineage": lineage(result),
+        "traced": other_traced(run, result, run_dir),
         **_examples(result),
     }
     return _environment(room).get_template("page.html", globals=view).render()
@@ -62,11 +67,17 @@ def render(run: StoredRun, title: str, number: int | None, tasks: Iterable[Task]
 
 def _examples(result: EvolutionResult) -> dict[str, Any]:
     """The test tasks whose score moved, with the largest moves first."""
-    cases = sorted(result.test_cases, key=lambda case: -abs(case.final.reward - case.seed.reward))
+    cases = sorted(result.test_cases, key=lambda case: -abs(case.final_reward - case.seed_reward))
     return {
-        "fixed": [case for case in cases if case.final.reward > case.seed.reward],
-        "broken": [case for case in cases if case.final.reward < case.seed.reward],
+        "fixed": [case for case in cases if case.final_reward > case.seed_reward],
+        "broken": [case for case in cases if case.final_reward < case.seed_reward],
     }
+
+
+def _telling(case: TestCase) -> TestCase:
+    """The sample that moved furthest in the way that the task did."""
+    way = case.final_reward - case.seed_reward
+    return max((case, *case.repeats), key=lambda one: way * (one.final.reward - one.seed.reward))
 
 
 def _environment(room: Room) -> Environment:
@@ -81,6 +92,9 @@ def _environment(room: Room) -> Environment:
     environment.filters |= {
         "clip": room.clip,
         "money": money,
+        "quantity": quantity,
+        "steps": steps,
+        "telling": _telling,
         "number": lambda number: f"{number:,}",
         "counted": lambda number, noun: f"{number:,} {noun}{'' if number == 1 else 's'}",
         "score": lambda score: "–" if score is None else f"{score:.3f}",

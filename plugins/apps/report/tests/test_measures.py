@@ -1,0 +1,55 @@
+"""Metrics, constraints and traces in the page."""
+
+import html
+import re
+
+import pytest
+
+from agentdescent import Policies, evolve, report_trace
+from agentdescent_report import quantity, write_report
+from support import manners
+
+SCRIPT = "<script>alert(1)</script>"
+
+
+def traced(text, task):
+    report_trace({"request": 1, "uses": ["planner"]}, {"role": "tool", "text": SCRIPT})
+    report_trace(
+        {"error": "no such city"}, *(f"step {n} {'x' * 300}" for n in range(60)), "the end"
+    )
+    return manners.priced(text, task)
+
+
+def sections(tmp_path, **changes):
+    given = manners.options(run=traced, policies=Policies(aggregator="credit"), max_calls=260)
+    evolve(**given | changes, run_dir=tmp_path / "run")
+    page = write_report(tmp_path / "run", tmp_path / "report.html").read_text()
+    assert "<script" not in page
+    found = re.findall(r'<section id="(\w+)"(.*?)</section>', page, re.DOTALL)
+    return {
+        name: html.unescape(" ".join(re.sub("<.*?>", " ", body).split())) for name, body in found
+    }
+
+
+def test_it_gives_metrics_constraints_and_bounded_traces(tmp_path):
+    page = sections(tmp_path, samples=2)
+    assert "polite 1 0.674 to 1 1 0.674 to 1 +0 -0.231 to +0.231 10" in page["metrics"]
+    assert "held polite min seed" in page["metrics"] and "each run 2 times" in page["verdict"]
+    for name, rollouts in [("examples", 16), ("traces", 2)]:
+        for text in (f"tool {SCRIPT}", "error no such city", "steps cut", "the end"):
+            assert page[name].count(text) >= rollouts
+        assert len(page[name]) < 5000 * rollouts
+
+
+def test_a_run_with_no_test_shows_the_traces_of_its_search(tmp_path):
+    page = sections(tmp_path, test=None)
+    assert re.search(r"first\. train-\d+ .{,25} on topic-0 Result 0 wrong", page["traces"])
+    assert "untested polite min seed" in page["metrics"]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0, "0"), (0.00001234, "0.0000123"), (-2.5, "-2.5"), (100, "100"), (12345.6, "12,346")],
+)
+def test_a_quantity_of_any_size_is_legible(value, text):
+    assert quantity(value) == text
