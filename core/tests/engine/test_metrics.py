@@ -11,6 +11,7 @@ from agentdescent import (
     ContractError,
     Policies,
     TransientError,
+    Usage,
     evaluate,
     evolve,
     open_run,
@@ -83,11 +84,11 @@ def test_a_rollout_that_went_on_from_a_failed_attempt_is_left_out_of_the_cost():
         return "right"
 
     def run(text, task):
-        paid_request(send, key="first")
+        paid_request(send, request="first", at_most=Usage())
         if task.id == "row-3" and not failed:
             failed.append(task)
             raise TransientError("busy", retry_after=0)
-        return paid_request(send, key="second")
+        return paid_request(send, request="second", at_most=Usage())
 
     cost = evaluate(TASKS, manners.reward, run=run).metrics["cost"]
     assert (cost.mean, cost.n) == (pytest.approx(0.002), 9)

@@ -21,7 +21,7 @@ def configure(tmp_path, monkeypatch):
     scorer = {"name": "function", "function": "effort_scoring:reward"}
     with ModelServer(teacher) as server:
         yield lambda **tables: quiz_config(
-            tmp_path, server, scorer=scorer, data={"test": 6, "held_out": 6}, **tables
+            tmp_path, server, score=scorer, data={"test": 6, "held_out": 6}, **tables
         )
 
 
