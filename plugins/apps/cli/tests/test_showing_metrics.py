@@ -26,7 +26,7 @@ def configure(tmp_path, monkeypatch):
 
 
 def test_every_command_gives_the_metrics_and_the_constraints(configure):
-    run = {"max_calls": 120, "samples": 2}
+    run = {"max_calls": 300, "samples": 2, "asynchronous": False}
     config = configure(constraints={"effort": {"max": 2000}, "cost": {"max": 0.01}}, run=run)
     for out in (cli("run", config, "--run-dir", "one").out, cli("show", "one").out):
         assert re.search(r"effort +1,000 +1,500 +\+500 +6", out)

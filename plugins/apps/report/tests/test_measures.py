@@ -41,6 +41,16 @@ def test_it_gives_metrics_constraints_and_bounded_traces(tmp_path):
         assert len(page[name]) < 5000 * rollouts
 
 
+def test_the_verdict_names_a_constraint_that_broke_on_the_test(tmp_path):
+    def run(text, task):
+        answer = manners.solve(text, task)
+        return "right" if answer.startswith("right") and "test" in task.id else answer
+
+    page = sections(tmp_path, run=run)
+    assert re.search("Better: .*, but it broke the constraint on polite", page["verdict"])
+    assert "broken polite min seed" in page["metrics"] and "traces" not in page
+
+
 def test_a_run_with_no_test_shows_the_traces_of_its_search(tmp_path):
     page = sections(tmp_path, test=None)
     assert re.search(r"first\. train-\d+ .{,25} on topic-0 Result 0 wrong", page["traces"])

@@ -24,10 +24,12 @@ def verdict(result: EvolutionResult) -> str:
             f"{result.final_reward:.3f}, which is optimistic because the search chose by it."
         )
     low, high = result.test.interval
+    broken = dict.fromkeys(check.metric for check in result.constraints if check.held is False)
+    but = f", but it broke the constraint on {' and on '.join(broken)}" if broken else ""
     return (
         f"{_direction(result.test)}: on {result.test.n:,} test tasks the score went from "
         f"{result.test.seed:.3f} to {result.test.final:.3f}, a change of {result.test.gain:+.3f} "
-        f"(95% interval {low:+.3f} to {high:+.3f})."
+        f"(95% interval {low:+.3f} to {high:+.3f}){but}."
     )
 
 
