@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 from agentdescent import ConfigError, StoredRun
 from agentdescent_cli._config.schema import Config, load_config
@@ -57,10 +58,18 @@ def _above(run: Path, stored: StoredRun) -> Path | None:
         if (folder / began.name).is_file() or folder == began.parent:
             return folder / began.name
         # This may be a copy that lacks the config, so a folder further up may be the original.
-        has_artifact = source and (folder / Path(source["path"]).name).is_file()
+        has_artifact = source and any((folder / name).is_file() for name in _file_names(source))
         if has_artifact or any(map(readable_config, folder.glob("*.toml"))):
             break
     return None
+
+
+def _file_names(source: dict[str, Any]) -> list[Path]:
+    """The files by which a copy of the project can be told, from its folder."""
+    root = Path(source["path"])
+    files = [Path(place["file"]) for place in source.get("parts", {}).values() if place["file"]]
+    inside = [file.relative_to(root) for file in files if file.is_relative_to(root)]
+    return inside or [Path(root.name)]
 
 
 def _outside(began: Path, run: Path) -> Path:

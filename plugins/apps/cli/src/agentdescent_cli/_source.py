@@ -6,13 +6,17 @@ import hashlib
 import json
 import shutil
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from attrs import frozen
+from attrs import asdict, frozen
 
 from agentdescent import ConfigError, EvolutionResult
 from agentdescent_cli._config.schema import Config, Table, no_such_path, read_text
 from agentdescent_cli._left_out import LeftOut
+from agentdescent_cli._parts.copies import write_copies
+from agentdescent_cli._parts.files import PartFile
+from agentdescent_cli._parts.places import Place, places_of
+from agentdescent_document import RenderedParts
 from agentdescent_files import read_directory, write_directory
 
 Content = str | dict[str, str]
@@ -20,11 +24,22 @@ Content = str | dict[str, str]
 
 @frozen
 class Source:
-    """Stored with a run, so its fields are part of the run's format."""
+    """Stored with a run, so its fields are part of the run's format.
 
-    kind: Literal["file", "directory"]
+    For parts, `path` is the config's folder, and `parts` has the fields of each one's `Place`.
+    """
+
+    kind: Literal["file", "directory", "parts"]
     path: str
     exclude: list[str] | None = None
+    parts: dict[str, dict[str, Any]] | None = None
+
+    @property
+    def places(self) -> dict[str, Place]:
+        return {name: Place(**place) for name, place in (self.parts or {}).items()}
+
+    def as_stored(self) -> dict[str, Any]:
+        return asdict(self, filter=lambda field, value: field.name != "parts" or bool(value))
 
     def read(self, left_out: LeftOut) -> Content:
         if not (path := Path(self.path)).exists():
@@ -41,8 +56,11 @@ class Source:
 
 
 def source_of(config: Config, instead: Table | None = None) -> Source | None:
-    """The file or directory that [artifact] names, or that the table `instead` does."""
+    """The file, directory or parts that [artifact] names, or that the table `instead` does."""
     artifact = instead or config.artifact
+    if "parts" in artifact:
+        parts = {name: asdict(place) for name, place in places_of(config).items()}
+        return Source("parts", str(config.folder.resolve()), parts=parts)
     if "file" in artifact:
         return Source("file", str((config.folder / artifact["file"]).resolve()))
     if "directory" not in artifact:
@@ -58,6 +76,11 @@ def source_of(config: Config, instead: Table | None = None) -> Source | None:
 
 def digest_of(content: Content) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def surroundings_of(files: list[PartFile]) -> dict[str, str]:
+    """For each part, a digest of the rest of its string, which shows if a passage has grown."""
+    return {name: digest_of(file.around(name)) for file in files for name in file.passages}
 
 
 def save_result(
@@ -76,13 +99,16 @@ def save_result(
     if source and source.kind == "directory":
         shutil.rmtree(path, ignore_errors=True)
         write_directory(result.state, path)
+    elif source and source.kind == "parts":
+        shutil.rmtree(path, ignore_errors=True)
+        write_copies(RenderedParts(result.rendered).parts, path)
     else:
         path.write_bytes(result.rendered.encode(errors="replace"))
     return path
 
 
 def result_path(source: Source | None, run_dir: Path) -> Path:
-    if source and source.kind == "directory":
+    if source and source.kind != "file":
         return run_dir / "result"
     return run_dir / f"result{Path(source.path).suffix if source else '.txt'}"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import product
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -30,6 +31,8 @@ class Target:
 def present_source(stored: StoredRun, config: Path) -> Source:
     """The run's source in the project whose config is now at `config`."""
     source = Source(**stored.metadata["source"])
+    if source.kind == "parts":
+        return _present_parts(source, config, _is_original(stored, config))
     if _is_original(stored, config):
         return source
     named = source_of(load_config(config))
@@ -67,14 +70,35 @@ def check_not_shared(stored: StoredRun, config: Path, source: Source, paths: lis
     """Refuse to reach the original's files from a copy, by a link or by a path in its config."""
     if _is_original(stored, config) or not first_config(stored).exists():
         return
-    original = Path(stored.metadata["source"]["path"])
-    for path in (Path(source.path), *paths):
-        if same_file(path, original / path.relative_to(source.path)):
+    began = Source(**stored.metadata["source"])
+    if source.kind == "parts":
+        files = [Path(place.file) for place in began.places.values() if place.file]
+        pairs = list(product(paths, [*files, first_config(stored)]))
+    else:
+        paths = [Path(source.path), *paths]
+        pairs = [(path, began.path / path.relative_to(source.path)) for path in paths]
+    for path, original in pairs:
+        if same_file(path, original):
             raise ConfigError(
                 f"{path} also belongs to the project that this one was copied from, "
                 f"{first_config(stored).parent}, so nothing was written; give the copy its own, "
                 f"or add --config {config} to change it for both"
             )
+
+
+def _present_parts(source: Source, config: Path, is_original: bool) -> Source:
+    """A copy has its own files. In any project, a text that had no file may have been given one."""
+    loaded = readable_config(config) if is_original else load_config(config)
+    named = source_of(loaded) if loaded and loaded.has_parts else None
+    now, parts = named.parts or {} if named else {}, dict(source.parts or {})
+    for name, place in parts.items():
+        if place["file"] and is_original:
+            continue
+        if name in now:
+            parts[name] = now[name]
+        elif place["file"]:
+            raise ConfigError(f"the run began with a part {name}, but {config} names none")
+    return evolve(source, path=str(config.parent.resolve()), parts=parts)
 
 
 def _is_original(stored: StoredRun, config: Path) -> bool:

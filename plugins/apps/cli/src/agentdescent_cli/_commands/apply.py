@@ -5,21 +5,26 @@ from __future__ import annotations
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
+from attrs import frozen
 
 from agentdescent import ConfigError, StoredRun, open_run
 from agentdescent_cli._applying.backup import back_up
 from agentdescent_cli._applying.changes import Changes, directory_changes, file_changes
-from agentdescent_cli._applying.target import Target, check_not_shared, read_target
+from agentdescent_cli._applying.parts import read_parts_target
+from agentdescent_cli._applying.target import Target, check_not_shared, present_source, read_target
 from agentdescent_cli._commands.common import PATH, json_option, result_option, run_argument
 from agentdescent_cli._config.schema import load_config
 from agentdescent_cli._left_out import path_of
-from agentdescent_cli._project import find_config
+from agentdescent_cli._project import find_config, readable_config
 from agentdescent_cli._results import Chosen, choose_result
-from agentdescent_cli._source import result_path
+from agentdescent_cli._source import Source, result_path
 from agentdescent_cli._terminal.text import command, near, print_json, say
 from agentdescent_report import printable, verdict
+
+_NO_EDIT = "Nothing to apply: the run kept no edit."
 
 
 @click.command()
@@ -38,48 +43,106 @@ from agentdescent_report import printable, verdict
 def apply(
     run: Path, yes: bool, unfinished: bool, given: Path | None, number: int | None, as_json: bool
 ) -> None:
-    """Write a run's result over your file or directory, and keep a backup."""
+    """Write a run's result over your file, directory or parts, and keep a backup."""
     if unfinished and number is not None:
         raise ConfigError("--result takes a finished result, so remove it or --unfinished")
     stored = open_run(run)
     chosen = choose_result(stored, run, number)
     _check_run(stored, chosen, run, unfinished)
     config = load_config(given).path if given else find_config(stored, run)
-    target, result = read_target(stored, chosen.result, run, config), chosen.result
-    source, backup = target.source, None
-    place = near(Path(source.path))
+    request = _Request(stored, chosen, run, config, number, yes, given is not None)
     if chosen.note:
         say(f"note: {chosen.note}", "yellow", stderr=True)
+    has_parts = stored.metadata["source"]["kind"] == "parts"
+    data = _apply_parts(request) if has_parts else _apply_whole(request)
+    if as_json:
+        print_json({**data, "result": chosen.number, "note": chosen.note})
+    else:
+        say(data["message"])
+
+
+@frozen
+class _Request:
+    stored: StoredRun
+    chosen: Chosen
+    run: Path
+    config: Path
+    number: int | None
+    yes: bool
+    config_was_given: bool
+
+    def where_to_look(self, source: Source) -> str:
+        if self.stored.results and self.chosen.number != len(self.stored.results):
+            which = ["--result", self.number] if self.number else []
+            return f"to see the result: {command('show', self.run, *which)}"
+        return f"the result is in {near(result_path(source, self.run))}"
+
+    def approve(self, changes: Changes, source: Source, place: str) -> None:
+        if not self.config_was_given:
+            check_not_shared(self.stored, self.config, source, list(changes.rewritten))
+        changes.check()
+        say(verdict(self.chosen.result), stderr=True)
+        if not self.yes and sys.stdin.isatty() and sys.stderr.isatty():
+            click.confirm(f"Write it over {printable(place)}?", abort=True, err=True)
+
+
+def _apply_whole(request: _Request) -> dict[str, Any]:
+    result = request.chosen.result
+    target = read_target(request.stored, result, request.run, request.config)
+    source, backup = target.source, None
+    place = near(Path(source.path))
     if result.state == result.seed_state:
-        message = "Nothing to apply: the run kept no edit."
+        message = _NO_EDIT
     elif target.now == target.new:
         message = f"{place} holds this result already."
     elif target.has_changed:
-        where = f"the result is in {near(result_path(source, run))}"
-        if stored.results and chosen.number != len(stored.results):
-            which = ["--result", number] if number else []
-            where = f"to see the result: {command('show', run, *which)}"
+        where = request.where_to_look(source)
         raise ConfigError(f"{place} has changed since the run began, so it was left alone; {where}")
     else:
         with tempfile.TemporaryDirectory() as drafts:
             changes = _changes(target, Path(drafts))
-            if not given:
-                check_not_shared(stored, config, source, list(changes.rewritten))
-            changes.check()
-            say(verdict(result), stderr=True)
-            if not yes and sys.stdin.isatty() and sys.stderr.isatty():
-                click.confirm(f"Write it over {printable(place)}?", abort=True, err=True)
-            backup = _back_up(target, config, run)
+            request.approve(changes, source, place)
+            backup = _back_up(target, request.config, request.run)
             changes.make()
         message = f"Wrote {place}. The old version is {near(backup)}."
     if target.spared:
         message += f" Left alone, as no part of the artifact: {', '.join(target.spared)}."
-    if as_json:
-        written = {"applied": backup is not None, "backup": backup and str(backup)}
-        taken = {"result": chosen.number, "note": chosen.note}
-        print_json({"path": source.path, **written, **taken, "message": message})
-    else:
-        say(message)
+    written = {"applied": backup is not None, "backup": backup and str(backup)}
+    return {"path": source.path, **written, "message": message}
+
+
+def _apply_parts(request: _Request) -> dict[str, Any]:
+    result, source = request.chosen.result, present_source(request.stored, request.config)
+    data = {"path": source.path, "applied": False, "backup": None, "backups": {}}
+    if result.state == result.seed_state:
+        return data | {"message": _NO_EDIT}
+    where = request.where_to_look(source)
+    try:
+        target = read_parts_target(request.stored, result, source, readable_config(request.config))
+    except ConfigError as error:
+        raise ConfigError(f"{error}. So nothing was written; {where}") from error
+    if not target.outdated:
+        return data | {"message": "Every part holds this result already."}
+    if target.changed:
+        raise ConfigError(
+            f"part {', '.join(target.changed)} has changed since the run began, "
+            f"so nothing was written; {where}"
+        )
+    if target.homeless:
+        raise ConfigError(
+            f"part {', '.join(target.homeless)} has no file to be written to, so nothing was "
+            f"written; name its `file` in {near(request.config)}, or copy by hand: {where}"
+        )
+    changes = target.changes()
+    places = ", ".join(map(near, changes.rewritten))
+    request.approve(changes, source, places)
+    backups = {path: back_up(path, path.parent) for path in changes.rewritten}
+    changes.make()
+    message = f"Wrote {places}. The old versions are {', '.join(map(near, backups.values()))}."
+    if quotes := target.quotes():
+        message += f" The config now quotes the new text of {', '.join(quotes)}."
+    by_path = {str(path): str(backup) for path, backup in backups.items()}
+    return data | {"applied": True, "backups": by_path, "message": message}
 
 
 def _check_run(stored: StoredRun, chosen: Chosen, run: Path, unfinished: bool) -> None:

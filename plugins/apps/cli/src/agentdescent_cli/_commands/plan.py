@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from attrs import asdict
 
 import agentdescent
 from agentdescent import Plan, Task, paired_interval
@@ -14,7 +15,8 @@ from agentdescent_cli._commands.common import config_argument, json_option
 from agentdescent_cli._config.job import opened, run_directory
 from agentdescent_cli._config.schema import BUDGETS, load_config
 from agentdescent_cli._cost import ceiling
-from agentdescent_cli._terminal.text import Row, clip, command, count, facts, print_json
+from agentdescent_cli._parts.places import Place
+from agentdescent_cli._terminal.text import Row, clip, command, count, facts, near, print_json
 from agentdescent_data import fold
 
 _CHURN = 0.05
@@ -31,7 +33,8 @@ def plan(config: Path, as_json: bool) -> None:
     with opened(loaded, run_directory(loaded)) as job:
         planned = agentdescent.plan(job.splits.train, job.actors.scorer, **job.search_options())
     copies = _copies([*job.splits.train, *job.splits.held_out, *job.splits.test])
-    data = {
+    places = job.source.places if job.source else {}
+    data: dict[str, Any] = {
         "splits": {name: len(getattr(planned, name)) for name in ("train", "held_out", "test")},
         "pooled": planned.pooled,
         "removed": planned.removed,
@@ -47,12 +50,26 @@ def plan(config: Path, as_json: bool) -> None:
         "cost": ceiling(job, planned),
         "smallest_gain": _smallest_gain(len(planned.test)),
         "left_out": job.seed.left_out,
-        "warnings": [*job.seed.warnings, *planned.warnings],
+        "warnings": [*job.seed.warnings, *_unwritable(places), *planned.warnings],
     }
+    if places:
+        data["parts"] = {name: asdict(place) for name, place in places.items()}
     if as_json:
         print_json(data)
     else:
         facts([*_rows(planned, data), ("Next", command("run", config))])
+
+
+def _unwritable(places: dict[str, Place]) -> list[str]:
+    names = [name for name, place in places.items() if place.file is None]
+    return [f"part {name} has no file, so `apply` cannot write an edit to it" for name in names]
+
+
+def _where(file: str | None, pointer: str | None, text: str | None) -> str:
+    if file is None:
+        return "in the config"
+    within = f"{clip(text, 40)!r} in " if text else f"{pointer} in " if pointer else ""
+    return within + near(Path(file))
 
 
 def _copies(tasks: list[Task]) -> list[list[Task]]:
@@ -88,6 +105,7 @@ def _rows(planned: Plan, data: dict[str, Any]) -> list[Row]:
             ("", f"{clip(conflict['input'], 60)!r}: {clip(' | '.join(conflict['answers']))}")
             for conflict in conflicts[:_CONFLICTS_SHOWN]
         ),
+        *(("Part", f"{name}: {_where(**at)}") for name, at in data.get("parts", {}).items()),
         *(("Left out", f"{name} ({what})") for name, what in data["left_out"].items()),
         *((seat.capitalize(), _policy(tree)) for seat, tree in planned.policies.items()),
         ("Budget", f"{budgets or 'none'} (the least that works is {planned.least_calls:,} calls)"),

@@ -7,10 +7,10 @@ from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict, evolve, frozen
+from attrs import evolve, frozen
 
-from agentdescent import ConfigError, DefaultSplit, Policies, plan
-from agentdescent.abilities import SupportsLoad, SupportsSeed, supports
+from agentdescent import Artifact, ConfigError, DefaultSplit, Policies, Rendered, plan, resolve
+from agentdescent.abilities import SupportsLoad, SupportsParse, SupportsSeed, supports
 from agentdescent_cli._config.actors import Actors, build_actors
 from agentdescent_cli._config.data import Splits, read_splits
 from agentdescent_cli._config.policies import build_policies, build_thresholds
@@ -61,6 +61,20 @@ class Job:
             options["strategy"] = self.policies.default_strategy()
         return options
 
+    def own_rendered(self) -> Rendered:
+        """The config's own artifact as it is on disk, even if the job runs another in its place."""
+        with chdir(self.config.folder):
+            own = evolve(self, seed=read_seed(self.config, self.run_dir, None))
+            strategy = resolve("strategy", own.eval_options()["strategy"] or "append-rules")
+            state = own.seed.content
+            if isinstance(state, str):
+                if not supports(strategy, SupportsParse):
+                    raise ConfigError(f"{type(strategy).__name__} cannot begin from text")
+                state = strategy.parse(state)
+            return Artifact(
+                "own", strategy.initial() if state is None else state, strategy
+            ).render()
+
     def pools(self) -> bool:
         """Whether a run would learn from the held-out rows too."""
         if isinstance(self.splits.held_out, DefaultSplit):
@@ -71,12 +85,14 @@ class Job:
     def _metadata(self) -> dict[str, Any]:
         """What `apply` needs in order to find the source again, and to see if it has changed."""
         content = self.seed.content
-        metadata = {
+        metadata: dict[str, Any] = {
             "config": str(self.config.path),
             "run_dir": self.run_dir and str(plain_path(self.run_dir)),
-            "source": self.source and asdict(self.source),
+            "source": self.source and self.source.as_stored(),
             "source_digest": None if content is None else digest_of(content),
         }
+        if self.seed.surroundings is not None:
+            metadata["surroundings"] = self.seed.surroundings
         return metadata if self.seed.leaked else metadata | {"left_out": self.seed.left_out}
 
     def _model_only_solves(self) -> bool:
@@ -91,6 +107,8 @@ class Job:
         return {"run": self.actors.solver, "strategy": strategy, "initial_state": self.seed.content}
 
     def _default_strategy(self) -> str | None:
+        if self.config.has_parts:
+            return "parts"
         if isinstance(self.seed.content, dict):
             return "files"
         if self.actors.reflector is None:
@@ -120,7 +138,8 @@ def run_directory(config: Config, given: Path | None = None) -> Path:
     if folder.exists() and not folder.is_dir():
         raise ConfigError(f"{folder} is a file, so it cannot be the run directory")
     source = source_of(config)
-    if source and Path(source.path).is_relative_to(folder.resolve()):
+    paths = [source.path, *(p.file for p in source.places.values() if p.file)] if source else []
+    if any(Path(path).is_relative_to(folder.resolve()) for path in paths):
         raise ConfigError(f"the run directory {folder} holds the artifact; choose another")
     if source and source.kind == "file" and folder.resolve().is_relative_to(source.path):
         raise ConfigError(f"the run directory {folder} is inside the artifact; choose another")

@@ -64,7 +64,13 @@ KEYS: dict[str, dict[str, Kind]] = {
         "encoding": _TEXT,
         "sheet": _TEXT,
     },
-    "artifact": {"file": _TEXT, "text": _TEXT, "directory": _TEXT, "strategy": _PLUGIN},
+    "artifact": {
+        "file": _TEXT,
+        "text": _TEXT,
+        "directory": _TEXT,
+        "parts": ("a table of parts by name", (dict,)),
+        "strategy": _PLUGIN,
+    },
     "policies": {f.name: _PLUGIN for f in fields(Policies) if f.name != "aggregator_factory"},
     "pipeline": {
         f.name: _LIKE[float if str(f.type) == "float" else type(f.default)]
@@ -96,6 +102,10 @@ class Config:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def has_parts(self) -> bool:
+        return "parts" in self.artifact
 
     @property
     def run_dir(self) -> Path:
@@ -167,9 +177,33 @@ def _check_whole(config: Config) -> None:
     columns = config.data["input"]
     if not columns or not all(isinstance(column, str) for column in columns):
         raise ConfigError(f"[data] input must name at least one column, not {columns!r}")
-    if len(seeds := [key for key in ("file", "text", "directory") if key in config.artifact]) > 1:
+    seeds = [key for key in ("file", "text", "directory", "parts") if key in config.artifact]
+    if len(seeds) > 1:
         raise ConfigError(f"[artifact] has both {seeds[0]} and {seeds[1]}; keep one")
     if "held_out" in config.data and "held_out_frac" in config.run:
         raise ConfigError("[data] held_out and [run] held_out_frac say the same thing; keep one")
     if not config.model and not config.solver:
         raise ConfigError("the config needs a [model], or a [solver], to run the artifact")
+    _check_parts(config)
+
+
+def _check_parts(config: Config) -> None:
+    strategy = config.artifact.get("strategy", "parts" if config.has_parts else None)
+    table = strategy if isinstance(strategy, dict) else {"name": strategy}
+    fits = str(table.get("name")).rpartition(":")[2] == "parts"
+    if fits and ("texts" in table or not config.has_parts):
+        raise ConfigError("the strategy 'parts' takes its texts from [artifact.parts] only")
+    if not config.has_parts:
+        return
+    if not config.artifact["parts"]:
+        raise ConfigError('[artifact.parts] is empty; name a part, as in planner = "planner.md"')
+    if not fits:
+        raise ConfigError(
+            f"[artifact.parts] needs the strategy 'parts', not {table.get('name')!r}; "
+            "name that one, or none"
+        )
+    if not config.solver:
+        raise ConfigError(
+            "[artifact.parts] needs a [solver] that puts each part to use; "
+            "a [model] alone takes one prompt"
+        )

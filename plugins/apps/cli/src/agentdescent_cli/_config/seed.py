@@ -10,19 +10,25 @@ from attrs import Factory, frozen
 from agentdescent import ConfigError, LedgerError, StoredRun, open_run
 from agentdescent_cli._config.schema import Config
 from agentdescent_cli._left_out import LeftOut, path_of, without
-from agentdescent_cli._source import Content, Source, source_of
+from agentdescent_cli._parts.copies import read_copies
+from agentdescent_cli._parts.files import open_files, texts_in
+from agentdescent_cli._parts.places import places_of
+from agentdescent_cli._source import Content, Source, source_of, surroundings_of
+from agentdescent_document import Parts
 
 
 @frozen
 class Seed:
     """`left_out` maps each path that is no part of a directory artifact to what it holds.
 
-    `leaked` lists such files that a resumed run has in its seed all the same.
+    `leaked` lists such files that a resumed run has in its seed all the same. Parts have their
+    rendering as `content`, and `surroundings` for `apply` to compare.
     """
 
     content: Content | None
     left_out: dict[str, str] = Factory(dict)
     leaked: list[str] = Factory(list)
+    surroundings: dict[str, str] | None = None
 
     @property
     def warnings(self) -> list[str]:
@@ -36,6 +42,8 @@ class Seed:
 
 def read_seed(config: Config, run_dir: Path | None, instead: Path | None) -> Seed:
     """The config's artifact, or the file or directory `instead`."""
+    if config.has_parts:
+        return _read_parts(config, run_dir, instead)
     source = source_of(config) or _strategy_directory(config)
     known: dict[str, str] = {}
     if instead:
@@ -54,6 +62,21 @@ def read_seed(config: Config, run_dir: Path | None, instead: Path | None) -> See
     content = source.read(left_out)
     seed = Seed(content, dict(sorted(left_out.names.items())))
     return _as_begun(seed, stored.result.seed_state) if stored else seed
+
+
+def _read_parts(config: Config, run_dir: Path | None, instead: Path | None) -> Seed:
+    places = places_of(config)
+    if instead:
+        return Seed(_rendering(read_copies(instead, places)))
+    files = open_files(places, LeftOut(config.folder, config, run_dir))
+    texts = {name: place.text or "" for name, place in places.items()} | texts_in(files)
+    return Seed(_rendering(texts), surroundings=surroundings_of(files))
+
+
+def _rendering(texts: dict[str, str]) -> str:
+    """The run's own strategy parses this, since its locks decide where the blocks are."""
+    strategy = Parts(texts)
+    return str(strategy.render(strategy.initial()))
 
 
 def _strategy_directory(config: Config) -> Source | None:
