@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentdescent import BackendError, Policies, Task, evolve
+from agentdescent import BackendError, Policies, Task, evolve, plan
 from support import manners
 from support.manners import RUDE
 
@@ -84,6 +84,19 @@ def test_the_search_goes_on_to_an_edit_that_meets_the_constraint(improve):
 
     result = improve(propose=propose, max_calls=900)
     assert result.test.final == 1 and RUDE not in result.rendered
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_budget_searches_on_fewer_tasks(seed):
+    given = manners.options(policies=Policies(aggregator="credit"), seed=seed)
+    result = evolve(**given, held_out=manners.questions(12, "held-out"), max_calls=115)
+    assert result.test.gain > 0 and RUDE not in result.rendered
+
+
+def test_the_least_budget_still_scores_the_seed():
+    given = manners.options(policies=Policies(aggregator="credit"))
+    given["held_out"] = manners.questions(15, "held-out")
+    assert evolve(**given, max_calls=plan(**given).least_calls).seed_reward == 0
 
 
 def test_a_run_that_is_cut_at_any_point_resumes_to_the_same_result(improve, tmp_path):

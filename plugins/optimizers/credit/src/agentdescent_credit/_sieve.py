@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from statistics import fmean
@@ -38,7 +39,10 @@ def reserve_for_culprits(run: Run, budget: float) -> int:
     """The rollouts to keep beyond a first check, for two searches and a check after each."""
     tasks = len(run.held_out)
     search = min(_WITNESSES, tasks) * _USUAL_STEPS
-    return int(min(_ROUNDS_RESERVED * (search + tasks), _MOST_RESERVED * budget)) * run.constrained
+    spare = max(0, budget - 2 * tasks)  # scoring the seed and the result comes first
+    # A reserve that cannot pay for one short search and its check would be of no use.
+    most = max(_MOST_RESERVED * spare, min(tasks + search / 2, spare / 2))
+    return int(min(_ROUNDS_RESERVED * (search + tasks), most)) * run.constrained
 
 
 class Sieve:
@@ -87,7 +91,9 @@ class Sieve:
     async def _without_culprits(
         self, kept: list[int], violation: Violation, blamed: dict[int, str]
     ) -> list[int]:
-        harm = await _Harm.of(self._run, violation, self._sets.build(kept)[1])
+        # A search on fewer tasks is worth more than one that the budget cuts short.
+        witnesses = max(1, int(min(_WITNESSES, self._spare(checks=1) / len(kept).bit_length())))
+        harm = await _Harm.of(self._run, violation, self._sets.build(kept)[1], witnesses)
         allowed, share = _slack(violation), 1.0
         while kept and share > allowed:
             # The first `low` edits stay under the bar, and the first `high` do not.
@@ -118,7 +124,11 @@ class Sieve:
         return None
 
     async def _violation(self, edits: list[int]) -> Violation | None:
-        return await self._run.violation(self._sets.build(edits)[1])
+        artifact = self._sets.build(edits)[1]
+        with suppress(Unmeasured):
+            return await self._run.violation(artifact)
+        # The whole result rests on this, so what failed is asked for once more.
+        return await self._run.violation(artifact)
 
     def _valid(self, edits: list[int]) -> list[int]:
         built = set(self._sets.build(edits)[0])
@@ -126,9 +136,13 @@ class Sieve:
 
     def _can_pay(self, checks: int, more: int | None = None) -> bool:
         """Work that takes no rollout, as `more=0` says, is always paid for."""
+        return more == 0 or self._spare(checks) >= (more or 0)
+
+    def _spare(self, checks: int) -> float:
+        """The rollouts that would be left after this many full checks."""
         run = self._run
-        check = len(run.held_out) * 1.02 + 1  # the engine wants room for a few failures
-        return more == 0 or run.calls_left / run.calls_per_rollout >= checks * check + (more or 0)
+        check = math.ceil(len(run.held_out) * 1.02)  # the engine wants room for a few failures
+        return run.calls_left / run.calls_per_rollout - checks * check
 
 
 class _Harm:
@@ -140,14 +154,14 @@ class _Harm:
         self._whole = 0.0
 
     @classmethod
-    async def of(cls, run: Run, violation: Violation, artifact: Artifact) -> _Harm:
+    async def of(cls, run: Run, violation: Violation, artifact: Artifact, witnesses: int) -> _Harm:
         harm, tasks = cls(run, violation), list(run.held_out)
         if violation.metric != "chars":
             tasks = [t for t in tasks if run.known(artifact, t) and run.known(run.seed, t)]
         by_task = zip(await harm._by_task(artifact, tasks), tasks, strict=True)
         worst = sorted((pair for pair in by_task if pair[0] > 0), key=lambda pair: -pair[0])
-        harm._witnesses = [task for _, task in worst[:_WITNESSES]]
-        harm._whole = fmean([amount for amount, _ in worst[:_WITNESSES]] or [0.0])
+        harm._witnesses = [task for _, task in worst[:witnesses]]
+        harm._whole = fmean([amount for amount, _ in worst[:witnesses]] or [0.0])
         return harm
 
     @property

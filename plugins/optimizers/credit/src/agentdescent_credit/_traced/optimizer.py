@@ -69,7 +69,6 @@ class TracingOptimizer:
         share = _FOR_A_FOLD if self._folds else _FOR_A_SMALLER_SET
         self._second_gate = second * (second <= share * self._lab.rollouts_left)
         self._sieve = Sieve(run, TracedSets(self._lab, self._supported))
-        self._for_culprits = reserve_for_culprits(run, self._lab.rollouts_left)
         self._next_sifting = self._next_gate
         self._reserve(True)
         if run.asynchronous and not run.constrained:  # the seed must first be seen to meet them
@@ -96,6 +95,11 @@ class TracingOptimizer:
         self._inbox.append(card)
 
     def step(self) -> list[MergeReport]:
+        if self._run.constrained:  # a resumed run may have another budget
+            self._reserve(True)
+        return self._take_reports()
+
+    def _take_reports(self) -> list[MergeReport]:
         while self._inbox:
             self._trials.admit(self._inbox.popleft().diff, self._edits.live)
         reports, self._reports = self._reports, []
@@ -121,7 +125,7 @@ class TracingOptimizer:
                 with suppress(SearchEnded, Unmeasured):
                     run.spawn(self._fold()).result()
         finally:
-            for report in self.step():
+            for report in self._take_reports():
                 run.report(report)
             self._explain()
 
@@ -201,7 +205,9 @@ class TracingOptimizer:
 
     def _reserve(self, held: bool) -> None:
         self._reserved, self._last_gate_passed = held, False
-        self._run.reserve(self._gate_size * held + self._second_gate + self._for_culprits)
+        self._run.reserve(0)
+        culprits = reserve_for_culprits(self._run, self._lab.rollouts_left + self._lab.rollouts)
+        self._run.reserve(self._gate_size * held + self._second_gate + culprits)
 
     def _last_gate(self) -> Experiment | None:
         """With no barrier, the last gate starts while the last experiments end."""
