@@ -19,6 +19,7 @@ from agentdescent._abilities.artifacts import (
     ValidatesItself,
 )
 from agentdescent._abilities.callables import (
+    ChecksRun,
     HasCallsPerRollout,
     HasIdentity,
     HasPrices,
@@ -30,6 +31,7 @@ from agentdescent._abilities.callables import (
     SupportsLoad,
     SupportsPrepare,
     SupportsSeed,
+    WrapsRun,
 )
 from agentdescent._abilities.lookup import declared, supports
 from agentdescent._abilities.optimizers import (
@@ -67,8 +69,10 @@ from agentdescent._abilities.strategies import (
     WrapsSolver,
 )
 from agentdescent._abilities.verifiers import HasEvalFn, HasHeldOut, HasStrategy, SupportsAsk
+from agentdescent._plugins.describe import whole_identity as identity_of
 
 __all__ = [
+    "ChecksRun",
     "HasCallsPerRollout",
     "HasDefaultStrategy",
     "HasEvalFn",
@@ -116,7 +120,9 @@ __all__ = [
     "SupportsValidate",
     "SupportsWork",
     "ValidatesItself",
+    "WrapsRun",
     "WrapsSolver",
     "declared",
+    "identity_of",
     "supports",
 ]

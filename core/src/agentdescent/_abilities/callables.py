@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from agentdescent._contracts.tasks import Message, Task
+from agentdescent._contracts.tasks import Message, Rendered, Task
 
 
 class HasIdentity(Protocol):
@@ -42,8 +43,25 @@ class HasPrices(Protocol):
 class HasCallsPerRollout(Protocol):
     """A solver that makes more than one call for a task, or a scorer that makes any."""
 
-    calls_per_rollout: float
-    """The usual number, by which the budget is planned until real ones have been seen."""
+    calls_per_rollout: float | None
+    """The usual number, by which the budget is planned until real ones have been seen.
+
+    A solver says `None` if the number is unknown and differs from task to task.
+    """
+
+
+class ChecksRun(Protocol):
+    """A solver that cannot serve every seed or hold every budget."""
+
+    def check_run(self, seed: Rendered, budgets: Mapping[str, float | None]) -> None:
+        """Raise `ConfigError` for such a run. `budgets` has `max_cost` and the others."""
+
+
+class WrapsRun(Protocol):
+    """A solver that needs something, such as a server, for as long as a run lasts."""
+
+    def around_run(self, seed: Rendered, tasks: Sequence[Task]) -> AbstractContextManager[Any]:
+        """It is entered before the first call, and left after the last. `plan()` does neither."""
 
 
 class SupportsCheck(Protocol):

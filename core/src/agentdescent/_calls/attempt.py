@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 import time
 from collections.abc import Callable
@@ -98,7 +99,7 @@ class Attempt:
         self._services = services
         self._first = Call(self, self.role, reservation) if reservation else None
         self._open = [self._first] if self._first else []
-        self._asked: dict[str, int] = {}
+        self._asked: set[str] = set()
         self._unsaved: list[PartRecord] = []
         self._abandoned = False
         self._lock = threading.RLock()
@@ -141,8 +142,9 @@ class Attempt:
     ) -> Any:
         """Book and send one request of a model client, unless the job has its reply already."""
         with self._lock:
-            self._asked[key] = count = self._asked.get(key, 0) + 1
-        if (key := f"{key}#{count}") in self.job.parts:
+            numbered = map(f"{key}#{{}}".format, itertools.count(1))
+            self._asked.add(key := next(each for each in numbered if each not in self._asked))
+        if key in self.job.parts:
             return self.job.parts[key]
         try:
             reply = self._send(self._book(inside, at_most, pace), send)
@@ -151,6 +153,9 @@ class Attempt:
             raise
         except UnusableReply as error:
             self.error = self.error or _if_blank(error)
+            raise
+        except Exception:  # the caller may try again, and a later attempt must find that reply
+            self._asked.discard(key)
             raise
         with self._lock:
             if self._abandoned:

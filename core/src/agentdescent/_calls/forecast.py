@@ -7,18 +7,25 @@ The hard limits are the `Budget`'s.
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Mapping
 from functools import lru_cache
+from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 _BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
 # Tokens and cost grow with the artifact, so they follow recent rollouts; time is noisy.
 _MEMORY = (10_000, 32, 32, 200)
+_MEMORY_OF_VARYING_CALLS = 100
 _CAUTION = (1.0, 1.1, 1.1, 1.25)
 
 
 class Forecast:
-    def __init__(self, calls_per_rollout: float, retries: int) -> None:
+    """With `varies`, the number of the solver's calls is unknown, and differs between tasks."""
+
+    def __init__(self, calls_per_rollout: float, retries: int, varies: bool = False) -> None:
         self.kept = 0
         """Rollouts set aside for after the search: the test's, and the last gate's own tasks."""
         self.reserved = 0
@@ -28,7 +35,10 @@ class Forecast:
         self._released = 0
         self.timed = False
         self._declared = calls_per_rollout
-        self._retries = retries
+        self._retries, self._varies = retries, varies
+        self._recent_calls: deque[float] = deque(maxlen=_MEMORY_OF_VARYING_CALLS)
+        self._spread = 0.0
+        """The standard deviation of those, as a share of their mean."""
         self._limits: list[tuple[int, float]] = []
         self._spent = [0.0] * 4
         self._each = [float(calls_per_rollout), 0.0, 0.0, 0.0]
@@ -42,7 +52,7 @@ class Forecast:
     @property
     def least_calls_per_rollout(self) -> float:
         """What a rollout takes if no attempt fails."""
-        return min(self._declared, self._each[0])
+        return self._each[0] if self._varies else min(self._declared, self._each[0])
 
     @property
     def calls(self) -> int:
@@ -52,6 +62,8 @@ class Forecast:
     def rollouts_left(self) -> float:
         """Those that the search may still start."""
         aside = self.kept - self._released + self.with_room(self.reserved)
+        if self._varies:  # `kept` was set before any rollout had been seen
+            aside += self._room_for_spread(self.kept - self._released)
         return self._left()[0] - aside
 
     @property
@@ -95,6 +107,10 @@ class Forecast:
             spent[index] += amount
             if is_rollout and typical:
                 self._average(index, amount)
+        if self._varies and paid and is_rollout and typical:
+            self._recent_calls.append(paid[0])
+            self._each[0] = fmean(self._recent_calls)
+            self._spread = float(np.std(self._recent_calls)) / self._each[0]
         if self.timed:
             # The first job of a process also waits for imports, connections and model loading.
             if self._warm and paid and typical:
@@ -112,9 +128,16 @@ class Forecast:
 
     def with_room(self, rollouts: int) -> int:
         """The size to budget for a batch that must finish whole, though some attempts fail."""
+        if self._varies:
+            return rollouts + self._room_for_spread(rollouts)
         if not self._retries or not rollouts:
             return rollouts
         return _with_room(rollouts, self._each[0] / self._declared - 1)
+
+    def _room_for_spread(self, rollouts: int) -> int:
+        """For the chance in this batch, and for that in the mean by which it is planned."""
+        variance = max(0, rollouts) + rollouts**2 / max(1, len(self._recent_calls))
+        return math.ceil(2 * self._spread * math.sqrt(variance))
 
     def _average(self, index: int, amount: float) -> None:
         self._samples[index] += 1

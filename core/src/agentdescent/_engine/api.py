@@ -18,7 +18,7 @@ from agentdescent._contracts.errors import BackendError, ConfigError, SearchEnde
 from agentdescent._contracts.results import Evaluation, EvolutionResult, Plan, Progress, RoundInfo
 from agentdescent._contracts.tasks import Task
 from agentdescent._engine.assessment import run_each
-from agentdescent._engine.runtime import executor_of, open_runtime
+from agentdescent._engine.runtime import open_runtime, started
 from agentdescent._engine.search import Search
 from agentdescent._engine.session import run_to_the_end
 from agentdescent._engine.settings import Settings
@@ -193,14 +193,14 @@ def evaluate(
 
 def _evaluate(tasks: Sequence[Task], reward: Callable[..., Any], settings: Settings) -> Evaluation:
     artifact, _ = seed_of(settings, settings.strategy)
-    solver = Solver.of(reward, settings, artifact.strategy)
+    solver = Solver.of(reward, settings, artifact)
     check_each(reward, tasks)
     least = len(tasks) * solver.forecast(settings).calls_per_rollout
     if settings.max_calls is not None and settings.max_calls < least:
         raise ConfigError(f"max_calls={settings.max_calls} is too few; it takes {least:.0f}")
     with (
         writing(None) as database,
-        executor_of(solver) as executor,
+        started(solver, artifact, tasks) as executor,
         open_runtime(Journal(database), settings, solver, executor, TaskIndex()) as runtime,
     ):
         if tell := settings.on_progress:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from attrs import frozen
 
-from agentdescent._abilities.callables import SupportsPrepare
+from agentdescent._abilities.callables import SupportsPrepare, WrapsRun
 from agentdescent._abilities.lookup import declared
 from agentdescent._calls.attempt import Services
 from agentdescent._calls.broker import Broker
@@ -22,8 +22,10 @@ from agentdescent._calls.forecast import Forecast
 from agentdescent._calls.metering import Meter, current_meter
 from agentdescent._calls.runners import Runners
 from agentdescent._calls.status import Status
+from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.errors import BackendError, Interrupted
 from agentdescent._contracts.results import Progress
+from agentdescent._contracts.tasks import Task
 from agentdescent._engine.requests import PolicyMeter, Requests
 from agentdescent._engine.rollouts import Rollouts
 from agentdescent._engine.settings import Settings
@@ -122,9 +124,11 @@ def open_runtime(
 
 
 @contextmanager
-def executor_of(solver: Solver) -> Iterator[Executor | None]:
-    """The solver's executor. One that is built here, from a name, is shut down here."""
+def started(solver: Solver, seed: Artifact, tasks: Sequence[Task]) -> Iterator[Executor | None]:
+    """Start what the solver needs, and give its executor. What starts here is stopped here."""
     with ExitStack() as stack:
+        if around_run := declared(solver.run, WrapsRun):
+            stack.enter_context(around_run(seed.render(), tasks))
         executor = solver.executor
         if isinstance(executor, Choice):
             executor = executor.build()

@@ -18,7 +18,7 @@ from agentdescent._engine.assessment import with_test
 from agentdescent._engine.identity import RunIdentity, has_more_budget, lifts
 from agentdescent._engine.outcome import result_of
 from agentdescent._engine.recovery import recover
-from agentdescent._engine.runtime import Runtime, executor_of, metered_by, open_runtime
+from agentdescent._engine.runtime import Runtime, metered_by, open_runtime, started
 from agentdescent._engine.search import Search
 from agentdescent._engine.setup import Setup
 from agentdescent._engine.stored_edits import parse_replies
@@ -52,7 +52,7 @@ def run_to_the_end(setup: Setup) -> EvolutionResult:
             searched = load_unfinished(database) if database.get("stage") == "test" else None
             if searched and lifts(stored["limits"], identity.limits, searched):
                 searched = None
-        with executor_of(setup.solver) as executor:
+        with started(setup.solver, setup.seed, setup.splits.searched) as executor:
             if database.format == 1:
                 recovery = partial(recover, setup, tasks)
                 format1.migrate(database, identity.renamed_tasks(), identity.record, recovery)

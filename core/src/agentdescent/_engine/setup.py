@@ -70,7 +70,7 @@ class Setup:
             settings,
             splits,
             policies,
-            Solver.of(reward, settings, seed.strategy),
+            Solver.of(reward, settings, seed),
             seed,
             settings.agg_config or ENGINE_CONFIG,
             propose,

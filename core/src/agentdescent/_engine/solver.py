@@ -9,6 +9,7 @@ from typing import Any
 from attrs import frozen
 
 from agentdescent._abilities.callables import (
+    ChecksRun,
     HasCallsPerRollout,
     IsMetered,
     IsPriced,
@@ -19,11 +20,12 @@ from agentdescent._abilities.lookup import declared, supports
 from agentdescent._abilities.strategies import WrapsSolver
 from agentdescent._calls.forecast import Forecast
 from agentdescent._calls.job import Callee
+from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.encoding import content_digest
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.tasks import Task
 from agentdescent._engine.settings import Settings
-from agentdescent._plugins.describe import arguments_of, identity_of
+from agentdescent._plugins.describe import whole_identity
 from agentdescent._plugins.resolve import Choice, choose
 
 
@@ -34,14 +36,14 @@ class Solver:
     executor: Any
 
     @classmethod
-    def of(cls, reward: Any, settings: Settings, strategy: Any) -> Solver:
+    def of(cls, reward: Any, settings: Settings, seed: Artifact) -> Solver:
         if (settings.agent is None) == (settings.run is None):
             raise ConfigError("give one of run= and agent=, to solve a task under an artifact")
         if not callable(reward):
             raise ConfigError(f"reward must be callable as reward(task, output), not {reward!r}")
         run = settings.run or settings.agent.solve
-        if supports(strategy, WrapsSolver):
-            run = strategy.solver(run)
+        if supports(seed.strategy, WrapsSolver):
+            run = seed.strategy.solver(run)
         executor = choose("executor", settings.executor)
         if executor is not None and not isinstance(executor, Choice | Executor):
             raise ConfigError(f"executor must be a name or an Executor, not {executor!r}")
@@ -57,15 +59,18 @@ class Solver:
         for role, function in roles.items():
             if settings.max_cost and declared(function, IsPriced) is False:
                 raise ConfigError(f"max_cost needs prices, and the {role}'s model has none")
+        if check := declared(run, ChecksRun):
+            check(seed.render(), settings.budgets)
         return cls(run, reward, executor)
 
     def forecast(self, settings: Settings) -> Forecast:
         solving = declared(self.run, HasCallsPerRollout, 1)
-        return Forecast(solving + declared(self.reward, HasCallsPerRollout, 0), settings.retries)
+        calls = (1 if solving is None else solving) + declared(self.reward, HasCallsPerRollout, 0)
+        return Forecast(calls, settings.retries, varies=solving is None)
 
     def scorer_identity(self) -> tuple[str, Any]:
         """The short name under which scores are stored, and what it stands for."""
-        identity = [identity_of(self.reward), arguments_of(self.reward)]
+        identity = whole_identity(self.reward)
         return content_digest(identity)[:8], identity
 
 

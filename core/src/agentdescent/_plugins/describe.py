@@ -53,6 +53,11 @@ def arguments_of(function: Any) -> dict[str, Any]:
     return dict(_argument(given | function.keywords))
 
 
+def whole_identity(function: Any) -> list[Any]:
+    """What a run knows a callable by, as JSON data. A wrapper puts it in its own `identity`."""
+    return [identity_of(function), arguments_of(function)]
+
+
 def defaults_of(thing: Any) -> list[str]:
     """The options in an object's description that its constructor would have chosen anyway."""
     owner = getattr(thing, "__self__", thing)

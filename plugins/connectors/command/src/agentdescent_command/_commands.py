@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,9 +21,12 @@ from agentdescent import (
     Score,
     Task,
     TransientError,
+    Unmeasured,
     UnusableReply,
 )
 from agentdescent_command._child import Child
+from agentdescent_command._reports import VARIABLE, read_reports
+from agentdescent_document import RenderedParts
 from agentdescent_files import RenderedFiles, write_directory
 
 TRY_AGAIN = 75  # EX_TEMPFAIL
@@ -58,13 +62,17 @@ class _Command:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What a resumed run must share with the first: every option but the folder."""
-        return asdict(self, filter=lambda option, _: option.name != "cwd")
+        """What a resumed run must share with the first. A gateway has its own identity."""
+        return asdict(self, filter=lambda option, _: option.name not in ("cwd", "gateway"))
 
-    def _run(self, argv: Sequence[str], data: str) -> tuple[int, str, str]:
+    def _run(
+        self, argv: Sequence[str], data: str, env: Mapping[str, str] | None = None
+    ) -> tuple[int, str, str]:
         """The exit status, the output and the log."""
         try:
-            child = Child(argv, timeout=self.timeout, max_output=self.max_output, cwd=self.cwd)
+            child = Child(
+                argv, timeout=self.timeout, max_output=self.max_output, cwd=self.cwd, env=env
+            )
         except OSError as error:
             if "{artifact}" in self.command[0]:  # an edit broke it
                 raise UnusableReply("crash", f"{self.command[0]}: {error.strerror}") from error
@@ -85,27 +93,61 @@ class CommandSolver(_Command):
     """Runs `command`, an argument list, in `cwd` for each task. What it prints is the answer.
 
     `{artifact}` in an argument becomes the path of a fresh copy of the artifact: a directory
-    under `files`, and otherwise a text file. With `stdin="json"` the command reads one object
-    of `id`, `prompt`, `meta`, `artifact` (the text) and `path`; with `"prompt"`, the prompt alone.
-    A command that fails, passes `timeout` seconds or prints over `max_output` bytes scores 0.
+    under `files` and `parts`, and otherwise a text file. With `stdin="json"` the command reads one
+    object of `id`, `prompt`, `meta`, `artifact` (the text) and `path`; with `"prompt"`, the prompt
+    alone; and with `"none"`, the argument `{prompt}` becomes the prompt. A command that fails,
+    passes `timeout` seconds or prints over `max_output` bytes scores 0.
+
+    `gateway` says that it runs inside a `Gateway`, and so need not be given the artifact.
     """
 
-    stdin: Literal["json", "prompt"] = field(default="json", validator=in_(("json", "prompt")))
+    stdin: Literal["json", "prompt", "none"] = field(
+        default="json", validator=in_(("json", "prompt", "none"))
+    )
+    gateway: bool = field(default=False, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        if self.stdin == "prompt" and not any("{artifact}" in word for word in self.command):
-            raise ConfigError('with stdin = "prompt", an argument must hold {artifact}')
+        if not (self.gateway or self.is_given_the_artifact):
+            raise ConfigError(f'with stdin = "{self.stdin}", an argument must hold {{artifact}}')
+        if self.stdin == "none" and "{prompt}" not in self.command[1:]:
+            raise ConfigError('with stdin = "none", one whole argument must be {prompt}')
 
-    def __call__(self, rendered: str, task: Task) -> str:
+    @property
+    def is_given_the_artifact(self) -> bool:
+        return self.stdin == "json" or any("{artifact}" in word for word in self.command)
+
+    def __call__(self, rendered: str, task: Task, *, env: Mapping[str, str] | None = None) -> str:
+        """`env` is the command's whole environment, in place of this process's."""
+        if self.gateway and env is None:
+            raise ConfigError("a command with gateway=True must be the run of a Gateway")
         with tempfile.TemporaryDirectory(prefix="agentdescent-") as scratch:
-            path = str(_write_artifact(rendered, Path(scratch)))
-            request = _json(task, artifact=str(rendered), path=path)
-            argv = [word.replace("{artifact}", path) for word in self.command]
-            status, output, log = self._run(argv, request if self.stdin == "json" else task.prompt)
+            path, reports = str(_write_artifact(rendered, Path(scratch))), Path(scratch, "report")
+            argv = [self._argument(word, path, task) for word in self.command]
+            env, status = {**(os.environ if env is None else env), VARIABLE: str(reports)}, None
+            try:
+                status, output, log = self._run(argv, self._input(rendered, path, task), env)
+            finally:
+                read_reports(reports, self.max_output, cut_short=status != 0)
         if status:
             raise UnusableReply("crash", self._exit(status, log.replace(path, "{artifact}")))
         return output
+
+    def _argument(self, word: str, path: str, task: Task) -> str:
+        if self.stdin != "none" or word != "{prompt}":
+            return word.replace("{artifact}", path)
+        if "\0" in task.prompt or (task.prompt.startswith("-") and "--" not in self.command):
+            raise Unmeasured(
+                'this prompt would not be read as text in an argument; put "--" before {prompt}, '
+                "or send it by stdin"
+            )
+        return task.prompt
+
+    def _input(self, rendered: str, path: str, task: Task) -> str:
+        if self.stdin != "json":
+            return task.prompt if self.stdin == "prompt" else ""
+        parts = {"parts": dict(rendered.parts)} if isinstance(rendered, RenderedParts) else {}
+        return _json(task, artifact=str(rendered), path=path, **parts)
 
 
 @frozen
@@ -113,9 +155,10 @@ class CommandScorer(_Command):
     """Runs `command`, an argument list, in `cwd` to score each answer.
 
     It reads one JSON object of `id`, `prompt`, `meta`, `expected` and `output`. With
-    `by="output"` it prints a number or `{"score": number, "feedback": text}`, and any failure
-    ends the run. With `by="status"`, as for a test suite, exit status 0 scores 1; any other, or
-    passing `timeout` seconds or `max_output` bytes, scores 0. What it printed is the feedback.
+    `by="output"` it prints a number or `{"score": number, "feedback": text}`, in which any
+    further number is a metric, and any failure ends the run. With `by="status"`, as for a test
+    suite, exit status 0 scores 1; any other, or passing `timeout` seconds or `max_output` bytes,
+    scores 0. What it printed is the feedback.
     """
 
     by: Literal["output", "status"] = field(default="output", validator=in_(("output", "status")))
@@ -138,6 +181,9 @@ class CommandScorer(_Command):
 def _write_artifact(rendered: str, scratch: Path) -> Path:
     if isinstance(rendered, RenderedFiles):
         write_directory(rendered.state, path := scratch / "artifact")
+    elif isinstance(rendered, RenderedParts):
+        files = {f"{name}.txt": text for name, text in rendered.parts.items()}
+        write_directory(files, path := scratch / "artifact")
     else:
         (path := scratch / "artifact.txt").write_bytes(rendered.encode(errors="replace"))
     return path
@@ -159,4 +205,7 @@ def _score(printed: str, task: Task) -> Score:
             f"on task {task.id!r} the scorer printed {printed[:200]!r}; it must print a number "
             'from 0 to 1, or {"score": number, "feedback": text}'
         )
-    return Score(float(score), str(fields.get("feedback") or ""))
+    metrics = {
+        name: n for name, n in fields.items() if isinstance(n, int | float) and math.isfinite(n)
+    }
+    return Score(float(metrics.pop("score")), str(fields.get("feedback") or ""), metrics)

@@ -1,0 +1,54 @@
+"""An agent's request as it is sent on: with the candidate's texts, and a cap on its reply."""
+
+from __future__ import annotations
+
+import json
+from hashlib import blake2b
+
+from attrs import frozen
+
+from agentdescent import Usage
+from agentdescent_gateway._asgi import Refused
+from agentdescent_gateway._protocols import Json, Route, asking_for_usage, capped
+from agentdescent_gateway._session import Session
+from agentdescent_gateway._swap import Swap
+from agentdescent_gateway._upstream import Upstream
+
+_AROUND_A_REQUEST = 1000
+"""The tokens that a service may add of its own, such as its instructions for using tools."""
+
+
+@frozen
+class Request:
+    route: Route
+    body: Json
+    data: bytes
+    digest: bytes
+    swap: Swap
+    hides_usage: bool
+    likely_tokens: int
+    at_most: Usage
+
+    @classmethod
+    def of(cls, route: Route, data: bytes, session: Session, upstream: Upstream) -> Request:
+        swap, service = session.swap(), upstream.service
+        try:
+            body = json.loads(data) if route.method == "POST" else {}
+            if not isinstance(body, dict):
+                raise ValueError("it is not an object")
+            body = swap.apply(body) if route.stream else body
+            likely, most = service.input_tokens(body)
+        except (ValueError, RecursionError) as error:
+            raise Refused(400, f"the request is not usable JSON: {error}") from error
+        caps, reply = capped(route, body, upstream.max_tokens, upstream.is_openai)
+        usage = asking_for_usage(route, body)
+        if swap.changed or caps or usage:
+            data = json.dumps(body | caps | usage).encode()
+        if body.get("tools"):
+            most += _AROUND_A_REQUEST
+        if body.get("previous_response_id") or body.get("conversation"):
+            most += session.most_tokens
+        # A reservation with no reply in it would be taken for one of unknown length.
+        at_most = service.usage(most, reply if route.caps else 1)
+        digest = blake2b(route.path.encode() + data, digest_size=16).digest()
+        return cls(route, body, data, digest, swap, bool(usage), likely + reply, at_most)

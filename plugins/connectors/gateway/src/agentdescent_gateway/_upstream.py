@@ -1,0 +1,94 @@
+"""The one service to which the gateway sends requests, and the only holder of its key."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+from agentdescent import AgentDescentError, BackendError, TransientError
+from agentdescent_gateway._protocols import Route
+from agentdescent_models import AnthropicModel, OpenAIModel
+
+_LONGEST_SILENCE, _CONNECT_TIMEOUT = 600.0, 10.0
+_OWN_HEADERS = frozenset(
+    {
+        *("host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"),
+        *("content-length", "content-encoding", "accept-encoding", "expect", "date", "server"),
+        *("authorization", "proxy-authorization", "x-api-key", "api-key", "cookie", "set-cookie"),
+    }
+)
+"""These belong to one connection, or hold a credential, so they are passed on in neither way."""
+
+
+class Upstream:
+    """Made and used on the server's loop."""
+
+    def __init__(self, model: OpenAIModel | AnthropicModel) -> None:
+        self.service, self.max_tokens = model.service, model.max_tokens
+        self._endpoint = endpoint = model.service.endpoint
+        self._is_anthropic = isinstance(model, AnthropicModel)
+        self._root = (
+            endpoint.url.removesuffix("/v1") + "/v1" if self._is_anthropic else endpoint.url
+        )
+        address = urlsplit(self._root)
+        self.is_openai = address.hostname == "api.openai.com"
+        self._proxy = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
+        self.understood = False
+        """Whether it has ever sent a reply of a model."""
+        self._reached = False
+        self._http = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
+        )
+
+    async def send(
+        self,
+        route: Route,
+        query: str,
+        headers: Mapping[str, str],
+        body: bytes,
+        seconds: float | None,
+    ) -> aiohttp.ClientResponse:
+        sent = {name: value for name, value in headers.items() if name not in _OWN_HEADERS}
+        if key := self._endpoint.key:
+            if route.is_anthropic or self._is_anthropic:
+                sent["x-api-key"] = key
+            if not (route.is_anthropic and self._is_anthropic):
+                sent["authorization"] = f"Bearer {key}"
+        response = await self._http.request(
+            route.method,
+            self._root + route.path + "?" * bool(query) + query,
+            headers=sent,
+            data=body or None,
+            proxy=self._proxy,
+            allow_redirects=False,  # it would be a request that nobody counted, with the key
+            timeout=aiohttp.ClientTimeout(
+                total=seconds, sock_connect=_CONNECT_TIMEOUT, sock_read=_LONGEST_SILENCE
+            ),
+        )
+        self._reached = True
+        return response
+
+    def headers_of(self, response: aiohttp.ClientResponse) -> list[tuple[str, str]]:
+        return [
+            (name.lower(), self._endpoint.answer_without_key(value))
+            for name, value in response.headers.items()
+            if name.lower() not in _OWN_HEADERS
+        ]
+
+    def without_key(self, data: bytes) -> bytes:
+        return self._endpoint.answer_without_key(data.decode("latin-1")).encode("latin-1")
+
+    def lost(self, cause: BaseException) -> AgentDescentError:
+        url, detail = self._endpoint.url, f"{type(cause).__name__}: {cause}"
+        detail = self._endpoint.without_key(detail)
+        if not isinstance(cause, aiohttp.ClientConnectorError):
+            return TransientError(f"{url} gave no whole answer ({detail})")
+        # A server that has answered before is probably restarting, and worth the wait.
+        error = TransientError if self._reached else BackendError
+        return error(f"cannot reach {url} ({detail}). Start the server, or check base_url")
+
+    async def close(self) -> None:
+        await self._http.close()
