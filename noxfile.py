@@ -42,6 +42,10 @@ def imports(session):
 @nox.session
 def tests(session):
     """Run the tests. Arguments go to pytest."""
+    if npm := shutil.which("npm"):  # without it, the tests of the agent in Node skip
+        quietly = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
+        with session.chdir(ROOT / "tests/agents/node"):
+            session.run(npm, "install", *quietly, "--no-update-notifier", "--loglevel=error")
     run(session, "pytest", "-n", "auto", "-m", "not packaging", *session.posargs)
 
 
@@ -97,7 +101,9 @@ def benchmarks():
     """The modules that run as scripts, less those that need a reflector of the caller's."""
     files = sorted(ROOT.glob("tests/benchmarks/*.py"))
     scripts = [file.stem for file in files if '"__main__"' in file.read_text(encoding="utf-8")]
-    return [name for name in scripts if not name.startswith(("_", "strong_reflector"))]
+    return [
+        name for name in scripts if not name.startswith(("_", "agent_traces", "strong_reflector"))
+    ]
 
 
 def run(session, program, *arguments):

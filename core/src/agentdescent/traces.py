@@ -47,8 +47,9 @@ def shorten(steps: Sequence[Any], limit: int) -> list[Any]:
     short = [cut(text, longest) for text in texts]
     kept, room = set[int](), limit
     for index in _by_importance(steps):
-        beside_a_kept_one = {index - 1, index + 1} & kept
-        size = len(short[index]) + _MARK_SIZE * (not beside_a_kept_one)
+        # A step amid those that are cut needs one more mark, and one that fills a gap, one less.
+        neighbours = len({index - 1, index + 1} & (kept | {-1, len(steps)}))
+        size = len(short[index]) + _MARK_SIZE * (1 - neighbours)
         if size > room and kept:
             break
         kept.add(index)

@@ -19,7 +19,8 @@ def ceiling(job: Job, plan: Plan) -> dict[str, Any]:
     judge = getattr(actors.scorer, "model", None)
     models: list[Any] = [model for model in (actors.model, actors.reflector, judge) if model]
     paid: list[Any] = [model for model in models if supports(model, HasPrices)]
-    priced = not job.config.solver and all(declared(model, IsPriced, False) for model in models)
+    sends_unseen = job.config.solver and not declared(actors.solver, IsPriced)
+    priced = not sends_unseen and all(declared(model, IsPriced, False) for model in models)
     most, estimate = run.get("max_cost"), None
     if priced and not paid:
         return {"most": 0.0, "estimate": None, "text": "nothing: the model runs in this process"}
@@ -28,7 +29,8 @@ def ceiling(job: Job, plan: Plan) -> dict[str, Any]:
         writing = max(model.output_price for model in paid) / _PER
         if "max_tokens" in run:
             most = min(most or float("inf"), run["max_tokens"] * max(reading, writing))
-        if "max_calls" in run and all(model.max_tokens for model in paid):
+        # The size of an agent's own requests is not known.
+        if "max_calls" in run and not job.config.solver and all(model.max_tokens for model in paid):
             longest = max(len(task.prompt.encode()) for task in plan.train + plan.held_out)
             request = (len(plan.rendered.encode()) + longest) / _BYTES_IN_A_TOKEN
             reply = max(model.max_tokens for model in paid)

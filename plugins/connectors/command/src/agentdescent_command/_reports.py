@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,23 +18,34 @@ _FIELDS = ("trace", *_AMOUNTS)
 
 
 def read_reports(path: Path, limit: int, cut_short: bool) -> None:
-    """Pass on each object in the file. A command that was `cut_short` may leave half of one."""
+    """Pass on the file's steps, and the sum of its amounts."""
     if not path.is_file():
         return
     if path.stat().st_size > limit:
         raise ContractError(f"the command wrote over max_output ({limit:,} bytes) to {VARIABLE}")
-    text, decoder, position = path.read_text("utf-8-sig", "replace"), json.JSONDecoder(), 0
+    spent: dict[str, Any] = {}
+    for report in map(_checked, _values(path.read_text("utf-8-sig", "replace"), cut_short)):
+        steps = report.pop("trace", [])
+        report_trace(*steps if isinstance(steps, list) else [steps])
+        spent |= {name: spent.get(name, 0) + amount for name, amount in report.items()}
+    if spent:
+        report_usage(**spent)
+
+
+def _values(text: str, cut_short: bool) -> Iterator[Any]:
+    """JSON values one after another. A command that was `cut_short` may leave half of one."""
+    decoder, position = json.JSONDecoder(), 0
     while start := _NOT_SPACE.search(text, position):
         try:
-            report, position = decoder.raw_decode(text, start.start())
+            value, position = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
             if cut_short:
                 return
             raise _malformed(text[position:], f"it is not JSON ({error})") from error
-        _pass_on(report)
+        yield value
 
 
-def _pass_on(report: Any) -> None:
+def _checked(report: Any) -> dict[str, Any]:
     if not isinstance(report, dict):
         raise _malformed(report, 'each must be an object, such as {"trace": ["a step"]}')
     for name, value in report.items():
@@ -41,11 +53,7 @@ def _pass_on(report: Any) -> None:
             raise _malformed(report, f"it has no field {name!r}; {nearest_choice(name, _FIELDS)}")
         if name in _AMOUNTS and not (isinstance(value, _AMOUNTS[name]) and 0 <= value < math.inf):
             raise _malformed(report, f"{name} must be an amount of 0 or more")
-    if "trace" in report:
-        steps = report.pop("trace")
-        report_trace(*steps if isinstance(steps, list) else [steps])
-    if report:
-        report_usage(**report)
+    return report
 
 
 def _malformed(report: Any, cause: str) -> ContractError:

@@ -9,6 +9,7 @@ from typing import Any
 from attrs import frozen
 
 from agentdescent import ConfigError, list_plugins, plugin_options, resolve
+from agentdescent_cli._config.gateway import gateway_options
 from agentdescent_cli._config.schema import Config, Table
 
 _SHORT_FORMS = ("command", "function")
@@ -29,9 +30,10 @@ def build_actors(config: Config) -> Actors:
         if config.reflector:
             raise ConfigError("the provider under [reflector] cannot write text; name a chat model")
         reflector = None
-    if config.solver and config.model and model is not reflector:
+    has_gateway = gateway_options(config) is not None
+    if config.solver and config.model and model is not reflector and not has_gateway:
         raise ConfigError("[solver] runs the artifact, so [model] would have no use; remove one")
-    solver = _plugin(config, "solver", config.solver, model) if config.solver else model.solve
+    solver = _solver(config, model, has_gateway) if config.solver else model.solve
     return Actors(model, solver, reflector, _scorer(config, reflector))
 
 
@@ -49,6 +51,16 @@ def _model(where: str, table: Table) -> Any:
     except ConfigError as error:  # the provider knows `name` as its option `model`
         message = str(error).replace("'model'", "'name'")
         raise type(error)(f"{where}: {message}") from error
+
+
+def _solver(config: Config, model: Any, has_gateway: bool) -> Any:
+    """The solver without its gateway, which is added once the artifact has been read."""
+    spec = _spelled_out("solver", {k: v for k, v in config.solver.items() if k != "gateway"})
+    if has_gateway and spec["name"] == "command":
+        spec["gateway"] = True
+    elif has_gateway and spec["name"] != "function":
+        raise ConfigError(f"[solver] gateway is for a command or a function, not {spec['name']!r}")
+    return _plugin(config, "solver", spec, model)
 
 
 def _scorer(config: Config, reflector: Any) -> Any:
