@@ -29,7 +29,9 @@ plugins:
 nav:
   - index.md
   - tutorial.md
-  - Using it: [cli.md, config.md, data.md, models.md, scorers.md, agents.md, strategies.md, reflector.md]
+  - your-agent.md
+  - Using it: [cli.md, config.md, data.md, models.md, scorers.md, metrics.md, strategies.md, reflector.md]
+  - Agents: [agents.md, gateway.md, parts.md]
   - Optimizers: [optimizers.md, credit.md, credit-model.md, policies.md, ports.md]
   - In code: [python.md, dspy.md, cluster.md, writing-a-plugin.md, abilities.md, reference.md]
   - How it works: [guarantees.md, stored-runs.md, architecture.md]
@@ -42,3 +44,4 @@ nav:
       - benchmarks/policies.md
       - benchmarks/real-models.md
       - benchmarks/strong-reflector.md
+      - benchmarks/agents.md

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from contextlib import nullcontext
 
 import pytest
 
@@ -54,6 +55,12 @@ class Model:
 
     def load(self):
         pass
+
+    def check_run(self, seed, tasks, budgets):
+        pass
+
+    def around_run(self, seed, tasks):
+        return nullcontext()
 
     def seed(self, tasks):
         return " ".join(task.expected for task in tasks)
@@ -144,6 +151,8 @@ BROKEN = [
     ("model", "charges_what_its_prices_say", but(Model, max_tokens=0), "max_tokens is 0"),
     ("model", "declares_its_calls", AsksThreeTimes, "declares 1, and made 3"),
     ("model", "answers_after_loading", LoadsOnce, "AttributeError"),
+    ("model", "takes_a_plain_run", but(Model, check_run=lambda *_: 1 / 0), "ZeroDivisionError"),
+    ("model", "serves_one_run_after_another", but(Model, around_run=lambda *_: 1), "context"),
     ("model", "writes_the_same_seed", but(Model, seed=list), r"returned \[Task"),
     ("model", "writes_the_same_seed", but(Model, seed=lambda _: str(random.random())), "and then"),
     (
@@ -172,10 +181,10 @@ def test_every_check_is_seen_to_fail(seat):
     assert {c.name for c in checks_for(seat)} == {row[1] for row in BROKEN if row[0] == seat}
 
 
-def test_every_check_applies_to_a_model_with_every_ability_in_a_dozen_calls():
+def test_every_check_applies_to_a_model_with_every_ability_in_few_calls():
     model = Model()
     assert all(check(model) for check in checks_for("model"))
-    assert model.requests == 12
+    assert model.requests == 14
 
 
 def test_a_judge_is_excused_only_from_repeating_itself():

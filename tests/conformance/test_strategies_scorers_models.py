@@ -35,6 +35,9 @@ SAMPLES = {
     "skill-document": {"proposals": ['[{"op": "append", "content": "Be brief."}]']},
     "skill-library": {"proposals": ["brevity\nAnswer in one word."]},
     "numeric": {"tasks": [Task("sum", "2 + 2?", expected=4)], "outputs": ["It is 4."]},
+    "tool-calls": {
+        "tasks": [Task("time", "What time is it?", expected='[{"name": "clock", "arguments": {}}]')]
+    },
     "json-fields": {
         "tasks": [Task("city", "Where is the Louvre?", expected={"city": "Paris"})],
         "outputs": ['{"city": "Paris"}'],

@@ -51,9 +51,11 @@ class HasCallsPerRollout(Protocol):
 
 
 class ChecksRun(Protocol):
-    """A solver that cannot serve every seed or hold every budget."""
+    """A solver that cannot serve every seed or task, or hold every budget."""
 
-    def check_run(self, seed: Rendered, budgets: Mapping[str, float | None]) -> None:
+    def check_run(
+        self, seed: Rendered, tasks: Sequence[Task], budgets: Mapping[str, float | None]
+    ) -> None:
         """Raise `ConfigError` for such a run. `budgets` has `max_cost` and the others."""
 
 

@@ -193,7 +193,7 @@ def evaluate(
 
 def _evaluate(tasks: Sequence[Task], reward: Callable[..., Any], settings: Settings) -> Evaluation:
     artifact, _ = seed_of(settings, settings.strategy)
-    solver = Solver.of(reward, settings, artifact)
+    solver = Solver.of(reward, settings, artifact, tasks)
     check_each(reward, tasks)
     least = len(tasks) * solver.forecast(settings).calls_per_rollout
     if settings.max_calls is not None and settings.max_calls < least:

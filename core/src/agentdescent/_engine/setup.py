@@ -66,11 +66,12 @@ class Setup:
         if strategy is None and settings.reflector and not (propose or settings.propose_batch):
             strategy = declared(policies.factory, HasDefaultStrategy, lambda: None)()
         seed, strategy_tree = seed_of(settings, strategy)
+        every_task = [task for tasks in splits.by_name().values() for task in tasks]
         setup = cls(
             settings,
             splits,
             policies,
-            Solver.of(reward, settings, seed),
+            Solver.of(reward, settings, seed, every_task),
             seed,
             settings.agg_config or ENGINE_CONFIG,
             propose,
@@ -81,7 +82,7 @@ class Setup:
         setup._check_proposer()
         setup._check_measures()
         setup._check_budget()
-        check_each(reward, (task for tasks in splits.by_name().values() for task in tasks))
+        check_each(reward, every_task)
         if setup.free_propose:
             check_each(seed.strategy, splits.searched)
         setup.warnings.extend(setup._cautions())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
@@ -36,7 +36,7 @@ class Solver:
     executor: Any
 
     @classmethod
-    def of(cls, reward: Any, settings: Settings, seed: Artifact) -> Solver:
+    def of(cls, reward: Any, settings: Settings, seed: Artifact, tasks: Sequence[Task]) -> Solver:
         if (settings.agent is None) == (settings.run is None):
             raise ConfigError("give one of run= and agent=, to solve a task under an artifact")
         if not callable(reward):
@@ -60,7 +60,7 @@ class Solver:
             if settings.max_cost and declared(function, IsPriced) is False:
                 raise ConfigError(f"max_cost needs prices, and the {role}'s model has none")
         if check := declared(run, ChecksRun):
-            check(seed.render(), settings.budgets)
+            check(seed.render(), tasks, settings.budgets)
         return cls(run, reward, executor)
 
     def forecast(self, settings: Settings) -> Forecast:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from agentdescent._abilities.callables import (
+    ChecksRun,
     HasCallsPerRollout,
     HasIdentity,
     HasPrices,
@@ -15,6 +16,7 @@ from agentdescent._abilities.callables import (
     SupportsChat,
     SupportsLoad,
     SupportsSeed,
+    WrapsRun,
 )
 from agentdescent._abilities.lookup import declared, supports
 from agentdescent._calls.metering import call_model
@@ -103,6 +105,7 @@ def charges_what_its_prices_say(subject: Subject, model: Any) -> None:
 @if_it_has(HasCallsPerRollout)
 def declares_its_calls(subject: Subject, model: Any) -> None:
     """`calls_per_rollout` is a number, and at least half of the calls that a sample takes."""
+    only_if(model.calls_per_rollout is not None)
     measure = partial(_usage_of_one_task, subject, model)
     require_about_as_many_calls(model.calls_per_rollout, 1, measure)
 
@@ -124,6 +127,21 @@ def writes_the_same_seed(subject: Subject, model: Any) -> None:
             texts.append(model.seed(tasks_of(subject)))
     require(isinstance(texts[0], str), f"it returned {texts[0]!r}")
     require(texts[0] == texts[1], f"it gave {texts[0]!r}, and then {texts[1]!r}")
+
+
+@if_it_has(ChecksRun)
+def takes_a_plain_run(subject: Subject, model: Any) -> None:
+    """`check_run` is a plain method that lets the sample tasks pass."""
+    budgets = dict.fromkeys(("max_calls", "max_tokens", "max_cost", "max_seconds"))
+    outcome = model.check_run(Rendered(_INSTRUCTION), tasks_of(subject), budgets)
+    require_synchronous(outcome, "check_run")
+
+
+@if_it_has(WrapsRun)
+def serves_one_run_after_another(subject: Subject, model: Any) -> None:
+    """`around_run` gives a context manager, inside which the model answers, in a second run too."""
+    for _ in range(2):
+        _usage_of_one_task(subject, model)
 
 
 @covers(HasIdentity)
@@ -185,5 +203,7 @@ CHECKS = (
     declares_its_calls,
     answers_after_loading,
     writes_the_same_seed,
+    takes_a_plain_run,
+    serves_one_run_after_another,
     has_a_storable_identity,
 )

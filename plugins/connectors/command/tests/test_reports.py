@@ -1,10 +1,11 @@
 """What a command reports beside its answer, and a prompt given as an argument."""
 
+import json
 import sys
 
 import pytest
 
-from agentdescent import BackendError, ConfigError, ContractError, Task, Usage, evaluate
+from agentdescent import ConfigError, ContractError, Task, Usage, evaluate
 from agentdescent_command import CommandScorer, CommandSolver
 
 WRITE = "import os, sys; open(os.environ['AGENTDESCENT_REPORT'], 'ab').write({!r}); "
@@ -56,10 +57,19 @@ def test_a_prompt_is_one_argument_whatever_it_holds():
         rollout(code, "{artifact}", "--", "{prompt}", prompt=prompt, stdin="none").output == prompt
     )
     assert rollout(code, "{prompt}").output == "{prompt}"
-    with pytest.raises(BackendError, match='put "--" before'):
+    with pytest.raises(ConfigError, match='put "--" before'):
         rollout(code, "{artifact}", "{prompt}", prompt=prompt, stdin="none")
     with pytest.raises(ConfigError, match="one whole argument"):
         rollout(code, "{artifact}", "echo {prompt}", stdin="none")
+
+
+def test_a_chat_reaches_a_command_as_messages_or_is_refused():
+    history = [{"role": "user", "content": "hello"}, {"role": "assistant", "content": "yes?"}]
+    tasks, echo = [Task("t", "hi", history=history)], [sys.executable, "-c", "print(input())"]
+    (done,) = evaluate(tasks, lambda *_: 1, run=CommandSolver(echo)).rollouts
+    assert json.loads(done.output)["messages"] == [*history, {"role": "user", "content": "hi"}]
+    with pytest.raises(ConfigError, match="cannot take the history"):
+        evaluate(tasks, lambda *_: 1, run=CommandSolver([*echo, "{artifact}"], stdin="prompt"))
 
 
 def test_a_scorers_further_numbers_are_metrics():

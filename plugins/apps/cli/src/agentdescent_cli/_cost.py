@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from agentdescent import Plan
+from agentdescent import Plan, Rendered, Task
 from agentdescent.abilities import HasPrices, IsPriced, declared, supports
 from agentdescent_cli._config.job import Job
+from agentdescent_models import Service
 from agentdescent_report import money
 
 _PER = 1_000_000
@@ -31,11 +32,17 @@ def ceiling(job: Job, plan: Plan) -> dict[str, Any]:
             most = min(most or float("inf"), run["max_tokens"] * max(reading, writing))
         # The size of an agent's own requests is not known.
         if "max_calls" in run and not job.config.solver and all(model.max_tokens for model in paid):
-            longest = max(len(task.prompt.encode()) for task in plan.train + plan.held_out)
-            request = (len(plan.rendered.encode()) + longest) / _BYTES_IN_A_TOKEN
+            longest = max(map(_tokens, plan.train + plan.held_out))
+            request = len(plan.rendered.encode()) / _BYTES_IN_A_TOKEN + longest
             reply = max(model.max_tokens for model in paid)
             estimate = run["max_calls"] * (request * reading + reply * writing)
     return {"most": most, "estimate": estimate, "text": _text(most, estimate, priced)}
+
+
+def _tokens(task: Task) -> float:
+    if not task.context_key:
+        return len(task.prompt.encode()) / _BYTES_IN_A_TOKEN
+    return Service.input_tokens([Rendered("").messages(task), list(task.tools)])[0]
 
 
 def _text(most: float | None, estimate: float | None, priced: bool) -> str:

@@ -18,12 +18,13 @@ from agentdescent import (
     BackendError,
     ConfigError,
     ContractError,
+    Rendered,
     Score,
     Task,
     TransientError,
-    Unmeasured,
     UnusableReply,
 )
+from agentdescent.chat import require_plain
 from agentdescent_command._child import Child
 from agentdescent_command._reports import VARIABLE, read_reports
 from agentdescent_document import RenderedParts
@@ -117,6 +118,17 @@ class CommandSolver(_Command):
     def is_given_the_artifact(self) -> bool:
         return self.stdin == "json" or any("{artifact}" in word for word in self.command)
 
+    def check_run(self, seed: str, tasks: Sequence[Task], budgets: object) -> None:
+        """Refuse a task that would not reach the command whole, or as text."""
+        for task in tasks if self.stdin != "json" else ():
+            require_plain(task, f'a command with stdin = "{self.stdin}"')
+            like_an_option = str(task.prompt).startswith("-") and "--" not in self.command
+            if self.stdin == "none" and (like_an_option or "\0" in str(task.prompt)):
+                raise ConfigError(
+                    f"the prompt of task {task.id!r} would not be read as text in an argument; "
+                    'put "--" before {prompt}, or send it by stdin'
+                )
+
     def __call__(self, rendered: str, task: Task, *, env: Mapping[str, str] | None = None) -> str:
         """`env` is the command's whole environment, in place of this process's."""
         if self.gateway and env is None:
@@ -134,14 +146,8 @@ class CommandSolver(_Command):
         return output
 
     def _argument(self, word: str, path: str, task: Task) -> str:
-        if self.stdin != "none" or word != "{prompt}":
-            return word.replace("{artifact}", path)
-        if "\0" in task.prompt or (task.prompt.startswith("-") and "--" not in self.command):
-            raise Unmeasured(
-                'this prompt would not be read as text in an argument; put "--" before {prompt}, '
-                "or send it by stdin"
-            )
-        return task.prompt
+        is_the_prompt = self.stdin == "none" and word == "{prompt}"
+        return task.prompt if is_the_prompt else word.replace("{artifact}", path)
 
     def _input(self, rendered: str, path: str, task: Task) -> str:
         if self.stdin != "json":
@@ -191,6 +197,8 @@ def _write_artifact(rendered: str, scratch: Path) -> Path:
 
 def _json(task: Task, **more: Any) -> str:
     fields = {"id": task.id, "prompt": task.prompt, "meta": dict(task.meta), **more}
+    if task.context_key:
+        fields["messages"], fields["tools"] = Rendered("").messages(task), list(task.tools)
     return json.dumps(fields, default=str) + "\n"
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from attrs import frozen
 
 from agentdescent import ConfigError, ContractError, Task, nearest_choice
-from agentdescent.abilities import identity_of
+from agentdescent.abilities import ChecksRun, declared, identity_of
 from agentdescent_command import CommandSolver
 from agentdescent_document import RenderedParts
 from agentdescent_files import RenderedFiles
@@ -78,8 +78,12 @@ class Gateway:
         upstream = {name: self.model.identity[name] for name in ("base_url", "max_tokens")}
         return {"gateway": upstream | {"swap": self._swaps}, "run": identity_of(self.run)}
 
-    def check_run(self, seed: str, budgets: Mapping[str, float | None]) -> None:
+    def check_run(
+        self, seed: str, tasks: Sequence[Task], budgets: Mapping[str, float | None]
+    ) -> None:
         """Refuse a budget that could not be held, and texts that could not be swapped."""
+        if check := declared(self.run, ChecksRun):
+            check(seed, tasks, budgets)
         for name in ("max_cost", "max_tokens"):
             if budgets.get(name) and not self.model.max_tokens:
                 raise ConfigError(

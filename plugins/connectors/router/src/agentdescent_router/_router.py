@@ -72,6 +72,10 @@ class Router:
             labels, centroids = self._centroids(artifact)
         return labels[int((centroids @ self._vector(text)).argmax())]
 
+    def check_run(self, seed: str, tasks: Iterable[Task], budgets: object) -> None:
+        for task in tasks:
+            require_plain(task, "the router")
+
     def solve(self, rendered: str, task: Task) -> str:
         """Route a task. It is one call, which costs nothing."""
         require_plain(task, "the router")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from attrs import asdict, fields_dict
 
 from agentdescent import ConfigError, Rendered, Task, nearest_choice
 from agentdescent.abilities import HasIdentity, IsPriced, supports
+from agentdescent.chat import require_plain
 from agentdescent_sandbox._sandbox import Sandbox
 
 
@@ -43,6 +44,10 @@ class SandboxSolver:
     @property
     def priced(self) -> bool | None:
         return self.model.priced if supports(self.model, IsPriced) else None
+
+    def check_run(self, seed: Rendered, tasks: Sequence[Task], budgets: object) -> None:
+        for task in tasks:
+            require_plain(task, "the sandbox")
 
     def __call__(self, rendered: Rendered, task: Task) -> Any:
         files = dict(rendered.state)
