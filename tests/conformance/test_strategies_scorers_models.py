@@ -15,6 +15,7 @@ PROGRAMS = ("adas-design", "dgm-agent", "godel-agent")
 OPTIONS = {
     "keyed-rules": {"categories": ["tone", "facts"]},
     "single-slot": {"max_chars": 200},
+    "parts": {"texts": {"plan": "# Guide\n\nBe brief.\n", "tool": "Search."}},
     "regex": {"pattern": r"\w+"},
     "function": {"function": "support.quiz:reward"},
     "command": {
@@ -31,6 +32,7 @@ SAMPLES = {
         "initial_state": "# Guide\n\nBe brief.\n",
         "proposals": ['<insert after="2">Be kind.</insert>\n<delete block="1"/>'],
     },
+    "parts": {"proposals": ['<insert after="plan.2">Be kind.</insert>']},
     "files": {"proposals": ['<file path="agent.py">\nANSWER = 42\n</file>']},
     "skill-document": {"proposals": ['[{"op": "append", "content": "Be brief."}]']},
     "skill-library": {"proposals": ["brevity\nAnswer in one word."]},

@@ -40,7 +40,12 @@ NAMES = {
         "archive": "archive",
         "mcts": "mcts",
     },
-    "strategy": {"examples": "examples", "document": "document", "files": "files"},
+    "strategy": {
+        "examples": "examples",
+        "document": "document",
+        "files": "files",
+        "parts": "document",
+    },
     "model": {"openai": "models", "anthropic": "models", "router": "router"},
     "scorer": {
         "exact": "scorers",
@@ -48,12 +53,13 @@ NAMES = {
         "numeric": "scorers",
         "regex": "scorers",
         "json-fields": "scorers",
+        "tool-calls": "scorers",
         "token-f1": "scorers",
         "judge": "scorers",
         "function": "scorers",
         "command": "command",
     },
-    "solver": {"sandbox": "sandbox", "command": "command"},
+    "solver": {"sandbox": "sandbox", "command": "command", "gateway": "gateway"},
     "executor": {"dask": "dask"},
 }
 

@@ -78,7 +78,7 @@ def digest_of(content: Content) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def surroundings_of(files: list[PartFile]) -> dict[str, str]:
+def contexts_of(files: list[PartFile]) -> dict[str, str]:
     """For each part, a digest of the rest of its string, which shows if a passage has grown."""
     return {name: digest_of(file.around(name)) for file in files for name in file.passages}
 

@@ -14,7 +14,7 @@ from agentdescent_cli._left_out import LeftOut
 from agentdescent_cli._parts.files import PartFile, open_files, texts_in
 from agentdescent_cli._parts.places import Place, places_of
 from agentdescent_cli._parts.quotes import requoted
-from agentdescent_cli._source import Source, surroundings_of
+from agentdescent_cli._source import Source, contexts_of
 from agentdescent_document import RenderedParts
 
 
@@ -65,13 +65,13 @@ def read_parts_target(
     seed, new, *others = (dict(RenderedParts(text).parts) for text in renderings)
     versions = {name: [each[name] for each in (seed, new, *others)] for name in seed}
     files = open_files(source.places, LeftOut(Path(source.path), config), versions)
-    now, before = seed | texts_in(files), stored.metadata["surroundings"]
+    now, before = seed | texts_in(files), stored.metadata["contexts"]
     # A text that was given alone may have had space around it, which stays out of a passage.
     for name in (name for name, place in source.places.items() if place.is_passage):
         new[name], versions[name] = new[name].strip(), [text.strip() for text in versions[name]]
     changed = [
         name
-        for name, around in surroundings_of(files).items()
+        for name, around in contexts_of(files).items()
         if now[name] not in versions[name] or before.get(name, around) != around
     ]
     return PartsTarget(source, config, files, now, new, changed)

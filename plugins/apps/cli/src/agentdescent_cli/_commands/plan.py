@@ -74,9 +74,9 @@ def _where(file: str | None, pointer: str | None, text: str | None) -> str:
 
 def _copies(tasks: list[Task]) -> list[list[Task]]:
     """The groups of tasks whose inputs differ only in letter case or spacing."""
-    groups: dict[str, list[Task]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[Task]] = defaultdict(list)
     for task in tasks:
-        groups[fold(task.prompt)].append(task)
+        groups[fold(task.prompt), task.context_key].append(task)
     return [group for group in groups.values() if len(group) > 1]
 
 

@@ -13,6 +13,7 @@ from agentdescent import Artifact, ConfigError, DefaultSplit, Policies, Rendered
 from agentdescent.abilities import SupportsLoad, SupportsParse, SupportsSeed, supports
 from agentdescent_cli._config.actors import Actors, build_actors
 from agentdescent_cli._config.data import Splits, read_splits
+from agentdescent_cli._config.gateway import behind_gateway, gateway_options
 from agentdescent_cli._config.policies import build_policies, build_thresholds
 from agentdescent_cli._config.schema import BUDGETS, Config
 from agentdescent_cli._config.seed import Seed, read_seed
@@ -91,8 +92,8 @@ class Job:
             "source": self.source and self.source.as_stored(),
             "source_digest": None if content is None else digest_of(content),
         }
-        if self.seed.surroundings is not None:
-            metadata["surroundings"] = self.seed.surroundings
+        if self.seed.contexts is not None:
+            metadata["contexts"] = self.seed.contexts
         return metadata if self.seed.leaked else metadata | {"left_out": self.seed.left_out}
 
     def _model_only_solves(self) -> bool:
@@ -125,12 +126,16 @@ def opened(
     The config's folder is the working directory meanwhile, because plugins' paths start there.
     """
     with chdir(config.folder):
-        policies, splits = build_policies(config), read_splits(config)
+        policies, splits = build_policies(config), read_splits(config, run_dir)
         seed, actors = read_seed(config, run_dir, artifact), build_actors(config)
         if seed.content is None and supports(actors.model, SupportsSeed):
             seed = evolve(seed, content=actors.model.seed(splits.train))
         with reserving(seed.left_out):
-            yield Job(config, splits, actors, policies, source_of(config), seed, run_dir)
+            job = Job(config, splits, actors, policies, source_of(config), seed, run_dir)
+            if (options := gateway_options(config)) is not None:
+                solver = behind_gateway(options, actors.solver, actors.model, job.own_rendered())
+                job = evolve(job, actors=evolve(actors, solver=solver))
+            yield job
 
 
 def run_directory(config: Config, given: Path | None = None) -> Path:

@@ -13,7 +13,7 @@ from agentdescent_cli._left_out import LeftOut, path_of, without
 from agentdescent_cli._parts.copies import read_copies
 from agentdescent_cli._parts.files import open_files, texts_in
 from agentdescent_cli._parts.places import places_of
-from agentdescent_cli._source import Content, Source, source_of, surroundings_of
+from agentdescent_cli._source import Content, Source, contexts_of, source_of
 from agentdescent_document import Parts
 
 
@@ -22,13 +22,13 @@ class Seed:
     """`left_out` maps each path that is no part of a directory artifact to what it holds.
 
     `leaked` lists such files that a resumed run has in its seed all the same. Parts have their
-    rendering as `content`, and `surroundings` for `apply` to compare.
+    rendering as `content`, and `contexts` for `apply` to compare.
     """
 
     content: Content | None
     left_out: dict[str, str] = Factory(dict)
     leaked: list[str] = Factory(list)
-    surroundings: dict[str, str] | None = None
+    contexts: dict[str, str] | None = None
 
     @property
     def warnings(self) -> list[str]:
@@ -70,7 +70,7 @@ def _read_parts(config: Config, run_dir: Path | None, instead: Path | None) -> S
         return Seed(_rendering(read_copies(instead, places)))
     files = open_files(places, LeftOut(config.folder, config, run_dir))
     texts = {name: place.text or "" for name, place in places.items()} | texts_in(files)
-    return Seed(_rendering(texts), surroundings=surroundings_of(files))
+    return Seed(_rendering(texts), contexts=contexts_of(files))
 
 
 def _rendering(texts: dict[str, str]) -> str:
