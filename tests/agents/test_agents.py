@@ -47,7 +47,7 @@ def test_an_agent_improves_and_the_result_is_applied(
         changes = {"data": {"test": 1, "held_out": 2}, "model": {"api_key_env": "UPSTREAM"}}
         run = {"rounds": 2, "n_workers": 1, "asynchronous": False, "max_concurrency": 2}
         gate = {"aggregator": "pipeline", "acceptance": "strict"}
-        config = order_desk(framework, folder, upstream.url, 4, run=run, policies=gate, **changes)
+        config = order_desk(framework, folder, upstream.url, 5, run=run, policies=gate, **changes)
         before = sources(folder)
         result = cli("run", config, "--json").json
         assert (result["test"]["seed"], result["test"]["final"]) == (0, 1)
