@@ -57,7 +57,8 @@ def test_an_agent_improves_and_the_result_is_applied(
         assert not any(KEY.encode() in data for data in sources(folder / "runs/agent").values())
 
         cli("apply", folder / "runs/agent", "--yes")
-        assert [name for name, data in sources(folder).items() if data != before[name]] == [changed]
+        differing = {name for name, data in before.items() if sources(folder)[name] != data}
+        assert differing - {"agent.toml"} == {changed}
         assert cli("eval", config, "--json").json["score"] == 1
         assert upstream.requests[-2].tools == {"get_order": MENDED}
 

@@ -33,6 +33,21 @@ TEMPLATE """{{{{ range .Messages }}}}<|im_start|>{{{{ .Role }}}}
 """
 PARAMETER stop <|im_end|>
 '''
+_WITH_TOOLS = '''\
+TEMPLATE """<|im_start|>system
+{{ .System }}{{ if .Tools }}
+You can call these functions:
+{{ range .Tools }}{{ . }}
+{{ end }}To call one, reply only with:
+<tool_call>[{"name": "the function", "arguments": {"an argument": "its value"}}]</tool_call>
+{{- end }}<|im_end|>
+{{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
+{{ .Content }}{{ if .ToolCalls }}<tool_call>[{{ range .ToolCalls -}}
+{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
+{{- end }}]</tool_call>{{ end }}<|im_end|>
+{{ end }}{{ end }}<|im_start|>assistant
+"""
+'''
 
 
 @frozen
@@ -59,7 +74,7 @@ class Ollama:
             sys.exit(f"ollama {arguments[0]} failed: {done.stderr[-500:]}")
         return done
 
-    def add(self, name, threads=None):
+    def add(self, name, threads=None, tools=False):
         """Offer one of `MODELS`. It is downloaded and quantized the first time only."""
         weights = f"{name}-q8"
         if self.command("show", weights, check=False).returncode:
@@ -71,7 +86,8 @@ class Ollama:
                 hf_hub_download(MODELS[name], file, local_dir=folder)
             self._create(weights, _MODELFILE.format(source=folder), "-q", "q8_0")
             shutil.rmtree(folder)
-        self._create(name, f"FROM {weights}\nPARAMETER num_thread {threads or 0}\n")
+        template = _WITH_TOOLS * tools
+        self._create(name, f"FROM {weights}\n{template}PARAMETER num_thread {threads or 0}\n")
 
     def _create(self, name, modelfile, *flags):
         (CACHE / "Modelfile").write_text(modelfile)

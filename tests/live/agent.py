@@ -1,0 +1,43 @@
+"""Runs the Node order desk through the gateway on a real language model.
+
+python -m live.agent DIR
+
+The agent's model is SmolLM2-1.7B, by Ollama's Messages route. That model is too small to reflect, so
+each request to the reflector is written to DIR/NNN.request.txt, and waits for DIR/NNN.reply.txt.
+"""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+from benchmarks.strong_reflector import Exchange
+from live.ollama import serving
+from support.agents import order_desk
+from support.cli import cli
+from support.upstream import Upstream
+
+MODEL, CALLS = "smol-1.7b", 300
+
+
+def main(folder):
+    exchange, os.environ["MODEL"] = Exchange(folder), MODEL
+    with (
+        serving() as ollama,
+        Upstream(lambda request: asyncio.to_thread(exchange, request.user)) as relay,
+    ):
+        ollama.add(MODEL, tools=True)
+        config = order_desk(
+            "node",
+            folder / "agent",
+            ollama.url,
+            model={"name": MODEL, "max_tokens": 60},
+            reflector={"name": "reflector", "base_url": relay.url},
+            run={"max_calls": CALLS, "max_concurrency": 2},
+        )
+        print(cli("run", config).out)
+        print(cli("show", config.parent / "runs/agent").out)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
