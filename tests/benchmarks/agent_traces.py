@@ -38,6 +38,7 @@ def main():
             "node",
             chosen.folder / "agent",
             upstream.url,
+            full_ids=False,  # those rows would show the form of an id with no trace
             solver={"gateway": {"trace": not chosen.no_trace}},
             reflector={"name": "reflector", "base_url": upstream.url},
             run={"max_calls": CALLS},

@@ -2,8 +2,8 @@
 
 python -m live.agent DIR
 
-The agent's model is SmolLM2-1.7B, by Ollama's Messages route. That model is too small to reflect, so
-each request to the reflector is written to DIR/NNN.request.txt, and waits for DIR/NNN.reply.txt.
+The agent's model is SmolLM2-1.7B, by Ollama's Messages route. That model is too small to reflect,
+so each request to the reflector is written to DIR/NNN.request.txt, and waits for DIR/NNN.reply.txt.
 """
 
 import asyncio

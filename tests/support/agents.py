@@ -22,13 +22,14 @@ needs_node = pytest.mark.skipif(
 )
 
 
-def order_desk(framework, folder, url, rows=60, **changes):
+def order_desk(framework, folder, url, rows=60, full_ids=True, **changes):
     """The path of a copy's config, with `url` as its upstream and `changes` merged in."""
     shutil.copytree(FOLDERS[framework], folder, ignore=shutil.ignore_patterns("node_modules"))
     if framework == "node":
         (folder / "node_modules").symlink_to(_MODULES)
     example = FOLDERS["openai-agents"]
     lines = (example / "orders.csv").read_text().splitlines(keepends=True)
+    lines = [line for line in lines if full_ids or "ORD-" not in line]
     (folder / "orders.csv").write_text("".join(lines[: rows + 1]))
     tables = tomllib.loads((folder / "agent.toml").read_text())
     tables["data"] = tomllib.loads((example / "agent.toml").read_text())["data"]

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.usage import Usage
-from agentdescent._store.evidence import usage_of
+from agentdescent._store.evidence import SOLVER_SHARE, scorer_metrics, usage_of
 from agentdescent._store.records import RolloutRecord
 
 Row = dict[str, float]
@@ -15,25 +15,15 @@ Row = dict[str, float]
 _SPENDING, _SOLVER = ("cost", "tokens", "seconds"), "solver."
 NOT_SEPARABLE = {f"{_SOLVER}retried": 1.0}
 """For a solver that went on from the replies of a failed attempt, whose own share is unknown."""
-SOLVER_SHARE = frozenset([*(_SOLVER + name for name in _SPENDING), *NOT_SEPARABLE])
-"""A record's usage and time cover its scorer and its failed attempts too. Where those added to
-them, the solver's own share is stored among the metrics, under these names."""
 
 
 def solver_share(used: Usage | None, seconds: float) -> Row:
     return {_SOLVER + name: value for name, value in _spending(used, seconds).items()}
 
 
-def without_solver_share(record: RolloutRecord) -> RolloutRecord:
-    """The record with its scorer's metrics alone."""
-    if not record.metrics or SOLVER_SHARE.isdisjoint(record.metrics):
-        return record
-    return record._replace(metrics=_of_scorer(record))
-
-
 def rows_of(artifact: Artifact, records: Sequence[RolloutRecord | None]) -> list[Row]:
     """The metrics of an artifact's rollouts. A scorer's own cost, tokens or seconds prevail."""
-    given = [_of_scorer(record) if record else {} for record in records]
+    given = [scorer_metrics(record) if record else {} for record in records]
     taken, size = {name for row in given for name in row}, float(len(artifact.render()))
     rows = []
     for record, row in zip(records, given, strict=True):
@@ -50,10 +40,6 @@ def mean_row(rows: Sequence[Row]) -> Row:
     """Several samples of one task as one unit."""
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: fmean(row[name] for row in rows if name in row) for name in names}
-
-
-def _of_scorer(record: RolloutRecord) -> Row:
-    return {n: value for n, value in (record.metrics or {}).items() if n not in SOLVER_SHARE}
 
 
 def _spent(record: RolloutRecord) -> Row:

@@ -21,17 +21,10 @@ from agentdescent._contracts.encoding import is_json, plain
 from agentdescent._contracts.errors import ContractError, Unmeasured, UnusableReply
 from agentdescent._contracts.tasks import Rollout, Score, Task
 from agentdescent._contracts.usage import Usage
-from agentdescent._engine.measures import (
-    NOT_SEPARABLE,
-    SOLVER_SHARE,
-    Row,
-    rows_of,
-    solver_share,
-    without_solver_share,
-)
+from agentdescent._engine.measures import NOT_SEPARABLE, Row, rows_of, solver_share
 from agentdescent._engine.solver import Solver
 from agentdescent._engine.tasks import TaskIndex
-from agentdescent._store.evidence import rollout_of
+from agentdescent._store.evidence import SOLVER_SHARE, rollout_of
 from agentdescent._store.journal import Journal
 from agentdescent._store.records import RolloutRecord, ScorerRecord, rollout_key
 from agentdescent.traces import shorten
@@ -214,10 +207,6 @@ def _is_number(value: Any) -> bool:
     return is_real and math.isfinite(value)
 
 
-def _rollout(task: Task, record: RolloutRecord) -> Rollout:
-    return rollout_of(task, without_solver_share(record))
-
-
 class Rollouts:
     """What is asked for here is stored as it is asked: the artifact, and any task that is new."""
 
@@ -246,7 +235,7 @@ class Rollouts:
     ) -> Future[list[Rollout]]:
         tasks = list(tasks)
         records = self._fetch(artifact, tasks, sample, self._scorer_name)
-        return records.then(lambda found: list(map(_rollout, tasks, found)))
+        return records.then(lambda found: list(map(rollout_of, tasks, found)))
 
     def rewards(
         self,
@@ -264,7 +253,7 @@ class Rollouts:
 
     def known(self, artifact: Artifact, task: Task, sample: int = 0) -> Rollout | None:
         record = self.record(artifact, task, sample)
-        return _rollout(task, record) if record else None
+        return rollout_of(task, record) if record else None
 
     def record(self, artifact: Artifact, task: Task, sample: int = 0) -> RolloutRecord | None:
         record = self._broker.known.get(self.key(artifact, task, sample))

@@ -27,7 +27,6 @@ from agentdescent._contracts.seats import AcceptancePolicy
 from agentdescent._contracts.tasks import Message, Rollout, Task
 from agentdescent._engine.guard import Guard
 from agentdescent._engine.held_out import HeldOut
-from agentdescent._engine.measures import without_solver_share
 from agentdescent._engine.pool import Pool
 from agentdescent._engine.proposer import Proposer
 from agentdescent._engine.runtime import Runtime
@@ -37,7 +36,6 @@ from agentdescent._pipeline.gate import decide, measure
 from agentdescent._store.evidence import evidence_of, task_of
 from agentdescent._store.history import History
 from agentdescent._store.ledger import CommitRefused, Ledger
-from agentdescent._store.records import RolloutRecord
 from agentdescent.stats import BetaPosterior
 
 T = TypeVar("T")
@@ -152,10 +150,7 @@ class EngineRun(Run):
         }
         answers = journal.inherited | self._broker.known
         parse_replies(self.seed, journal, answers.values())
-        shown = (
-            without_solver_share(a) if isinstance(a, RolloutRecord) else a for a in answers.values()
-        )
-        return evidence_of(journal, shown, tasks, self._runtime.requests.edits)
+        return evidence_of(journal, answers.values(), tasks, self._runtime.requests.edits)
 
     def propose(
         self,

@@ -14,6 +14,14 @@ from agentdescent._store.records import Answer, ReplyRecord, RolloutRecord, Task
 
 _ONE_CALL = Usage(calls=1)
 
+SOLVER_SHARE = frozenset({"solver.cost", "solver.tokens", "solver.seconds", "solver.retried"})
+"""A record's usage and time cover its scorer and its failed attempts too. Where those added to
+them, the solver's own share is stored among the metrics, under these names."""
+
+
+def scorer_metrics(record: RolloutRecord) -> dict[str, float]:
+    return {n: value for n, value in (record.metrics or {}).items() if n not in SOLVER_SHARE}
+
 
 def usage_of(stored: Sequence[Any]) -> Usage:
     return _ONE_CALL if len(stored) == 1 and stored[0] == 1 else Usage(*stored)
@@ -36,7 +44,7 @@ def rollout_of(task: Task, record: RolloutRecord) -> Rollout:
         cause,
         artifact=record.artifact,
         sample=record.sample,
-        metrics=record.metrics or {},
+        metrics=scorer_metrics(record) if record.metrics else {},
         trace=record.trace,
         usage=usage_of(record.usage),
         seconds=record.seconds,

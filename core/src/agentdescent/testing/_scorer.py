@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -133,7 +134,8 @@ def _samples(subject: Subject) -> list[tuple[Task, Any]]:
 
 def _reward(scorer: Any, task: Task, output: Any) -> float:
     score = finished(scorer(task, output))
-    value = score.value if isinstance(score, Score) else score
+    value: Any = score.get("score") if isinstance(score, Mapping) else score
+    value = value.value if isinstance(value, Score) else value
     require(is_number(value, most=1), f"for {output!r} it returned {score!r}")
     return float(value)
 

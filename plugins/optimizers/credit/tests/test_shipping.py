@@ -1,5 +1,6 @@
 """What a reflector's edits become: merged, declined, flagged and folded."""
 
+import itertools
 import re
 
 import pytest
@@ -61,6 +62,18 @@ def test_two_edits_to_one_block_both_survive(improve):
     assert all(
         edit.effect > 0 and edit.interval[0] <= edit.effect <= edit.interval[1] for edit in kept
     )
+
+
+def test_of_several_wordings_of_one_edit_one_is_kept_whole(improve):
+    wordings = [
+        "1. Cards: questions about a lost, stolen or expired card, which go to this team first.",
+        "1. Cards: questions about a card that was lost or stolen or has expired, for this team.",
+        "1. Cards: all questions for this team about a stolen or lost card, or an expired one.",
+    ]
+    turns = itertools.cycle(wordings)
+    result = improve(lambda prompt: f'<replace block="2">{next(turns)}</replace>')
+    assert result.final_reward == 1
+    assert result.rendered.splitlines()[2] in wordings
 
 
 @pytest.mark.parametrize("reply", ["<no-edit>It is fine.</no-edit>", "No edit is needed."])

@@ -47,12 +47,11 @@ class Checks:
                 self._used = True
                 self._changed.notify_all()
 
-    def saw_texts(self, parts: Iterable[str]) -> bool:
-        """Whether any text is still to be seen."""
-        with self._changed:
-            for name in parts:
-                self._unseen.pop(name, None)
-            return bool(self._unseen)
+    def saw_texts(self, parts: Iterable[str]) -> None:
+        if self._unseen:
+            with self._changed:
+                for name in parts:
+                    self._unseen.pop(name, None)
 
     def rollout_ended(self) -> None:
         with self._changed:

@@ -60,9 +60,7 @@ class Relay:
         """What the call cost. While this is unknown, a failure is charged its reservation."""
 
     async def run(self, threads: Executor) -> None:
-        watchers = [
-            self._loop.create_task(watch()) for watch in (self._watch_agent, self._watch_end)
-        ]
+        watcher = self._loop.create_task(self._watch_agent())
         try:
             stored = await self._loop.run_in_executor(threads, self._session.in_rollout, self._pay)
             if not self._forwarding:  # an earlier attempt at this rollout paid for it
@@ -76,8 +74,11 @@ class Relay:
                     402, f"the run sends no more requests for this task: {error}"
                 )
         finally:
-            for watcher in watchers:
-                watcher.cancel()
+            watcher.cancel()
+
+    def rollout_ended(self) -> None:
+        self._abandon()
+        self._loop.call_later(_GRACE, lambda: self._forwarding and self._forwarding.cancel())
 
     def _pay(self) -> Any:
         request, pacer = self._request, self._service.pacer
@@ -245,10 +246,3 @@ class Relay:
     async def _watch_agent(self) -> None:
         await self._client.left()
         self._abandon()
-
-    async def _watch_end(self) -> None:
-        await self._session.ended.wait()
-        self._abandon()
-        await asyncio.sleep(_GRACE)
-        if self._forwarding:
-            self._forwarding.cancel()

@@ -31,19 +31,20 @@ class Request:
 
     @classmethod
     def of(cls, route: Route, data: bytes, session: Session, upstream: Upstream) -> Request:
-        swap, service = session.swap(), upstream.service
+        swap, service = Swap(session.texts), upstream.service
         try:
             body = json.loads(data) if route.method == "POST" else {}
             if not isinstance(body, dict):
                 raise ValueError("it is not an object")
             body = swap.apply(body) if route.stream else body
-            likely, most = service.input_tokens(body)
         except (ValueError, RecursionError) as error:
             raise Refused(400, f"the request is not usable JSON: {error}") from error
         caps, reply = capped(route, body, upstream.max_tokens, upstream.is_openai)
         usage = asking_for_usage(route, body)
         if swap.changed or caps or usage:
             data = json.dumps(body | caps | usage).encode()
+        # Without an image, the bytes are as good a bound, and need no walk through the body.
+        likely, most = service.input_tokens(body if b"image" in data else data)
         if body.get("tools"):
             most += _AROUND_A_REQUEST
         if body.get("previous_response_id") or body.get("conversation"):

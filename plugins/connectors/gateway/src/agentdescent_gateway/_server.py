@@ -86,7 +86,9 @@ class Server:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     async def _end(self, session: Session) -> None:
-        session.ended.set()
+        session.ended = True
+        for tell in session.handlers.values():
+            tell()
         if session.handlers:
             await asyncio.wait(session.handlers)
 
@@ -127,18 +129,20 @@ class Server:
         try:
             request = await self._read(client, session)
         except Refused as refusal:
-            self._report(session, [{"error": f"the gateway refused a request: {refusal}"}])
+            if self._records:
+                session.in_rollout(report_trace, {"error": f"the gateway refused it: {refusal}"})
             await client.fail(refusal.status, str(refusal))
             return
         handler: Any = asyncio.current_task()
-        session.handlers.add(handler)
+        record = partial(self._record, session, request)
+        relay = Relay(request, client, session, self._upstream, record)
+        session.handlers[handler] = relay.rollout_ended
         try:
-            record = partial(self._record, session, request)
-            await Relay(request, client, session, self._upstream, record).run(self._threads)
+            await relay.run(self._threads)
         except Exception as error:  # a fault of ours must not become the agent's score
             session.fatal = session.fatal or BackendError(f"the gateway failed: {error!r}")
         finally:
-            session.handlers.remove(handler)
+            del session.handlers[handler]
 
     async def _read(self, client: Client, session: Session) -> Request:
         session.requests += 1
@@ -151,11 +155,10 @@ class Server:
             )
             raise Refused(404, session.unknown_route)
         data = await client.body(self._max_request_bytes)
-        if session.ended.is_set():
+        if session.ended:
             raise Refused(401, "the rollout has ended")
         request = Request.of(route, data, session, self._upstream)
-        if self._checks.saw_texts(request.swap.found):
-            session.other_texts |= dict.fromkeys(request.swap.others)
+        self._checks.saw_texts(request.swap.found)
         if route.caps and self._model.priced:
             self._note_model(str(request.body.get("model")))
         return request
@@ -171,12 +174,10 @@ class Server:
 
     def _record(self, session: Session, request: Request, reply: Any, error: str) -> None:
         if self._records and (request.route.caps or error):
-            self._report(session, session.trace.steps(request.body, request.swap, reply, error))
-
-    def _report(self, session: Session, steps: list[Any]) -> None:
-        if self._records:
-            clean = json.loads(self._upstream.without_key(json.dumps(steps).encode()))
-            session.in_rollout(report_trace, *clean)
+            steps = session.trace.steps(request.body, request.swap, reply, error)
+            if self._upstream.holds_key(request.data):  # an agent in this process can find it
+                steps = json.loads(self._upstream.without_key(json.dumps(steps).encode()))
+            session.in_rollout(report_trace, *steps)
 
 
 def _is_not_ours(record: logging.LogRecord) -> bool:

@@ -10,7 +10,7 @@ from contextvars import copy_context
 from typing import Any, TypeVar
 
 from agentdescent import BackendError, Task, TransientError
-from agentdescent_gateway._swap import Swap
+from agentdescent_gateway._swap import Texts
 from agentdescent_gateway._trace import Trace
 
 T = TypeVar("T")
@@ -25,10 +25,11 @@ class Session:
     def __init__(self, seed: Mapping[str, str], candidate: Mapping[str, str], task: Task) -> None:
         self.token = f"sk-agentdescent-{secrets.token_hex(16)}"
         self.task, self.trace = task, Trace()
+        self.texts = Texts(seed, candidate, str(task.prompt))
         self.requests = 0
-        self.handlers: set[asyncio.Task[Any]] = set()
-        self.ended: asyncio.Event = asyncio.Event()
-        self.other_texts: dict[str, None] = {}
+        self.handlers: dict[asyncio.Task[Any], Callable[[], None]] = {}
+        """The requests under way, each with what to call if the rollout ends first."""
+        self.ended = False
         self.most_tokens = 0
         """The size of the longest exchange so far, which a later request may refer to."""
         self.fatal: BaseException | None = None
@@ -36,12 +37,8 @@ class Session:
         self.unknown_route: str | None = None
         self.outages: dict[bytes, TransientError] = {}
         """By request. One is struck out if the agent sends that request again and is answered."""
-        self._seed, self._candidate = seed, candidate
         self._context = copy_context()
         self._slowest = self._last_answer = 0.0
-
-    def swap(self) -> Swap:
-        return Swap(self._seed, self._candidate, str(self.task.prompt))
 
     def in_rollout(self, function: Callable[..., T], *arguments: Any) -> T:
         """Call a function so that the run's meter sees it as this rollout's."""

@@ -176,4 +176,4 @@ def _conclude(running: _Running, session: Session, failure: BaseException | None
     if not session.requests:
         running.checks.check_used(session.task.id, failure)
     else:
-        running.checks.check_texts(session.task.id, session.other_texts)
+        running.checks.check_texts(session.task.id, session.texts.unmatched)

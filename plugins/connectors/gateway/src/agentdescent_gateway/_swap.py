@@ -26,20 +26,68 @@ class _Match(NamedTuple):
     values: dict[str, str]
 
 
-class Swap:
-    """One request's swap. Afterwards it knows what it found, and what it did not recognize."""
+class _Swapped(NamedTuple):
+    sent: str
+    marked: str
+    parts: list[str]
+
+
+class Texts:
+    """One rollout's texts. Each request repeats most of the last, so a string is searched once."""
 
     def __init__(self, seed: Mapping[str, str], candidate: Mapping[str, str], prompt: str) -> None:
+        self._seed, self._candidate, self._prompt = seed, candidate, prompt
+        self._swapped: dict[str, _Swapped] = {}
+        for text in (*seed.values(), *candidate.values()):
+            _patterns(text.strip())  # here, compiling holds up no request
+
+    @property
+    def unmatched(self) -> list[str]:
+        """The strings of its requests that held no part."""
+        return [text for text, swapped in self._swapped.items() if not swapped.parts]
+
+    def swapped(self, text: str) -> _Swapped:
+        if text not in self._swapped:
+            sent, marked, parts = text, text, list[str]()
+            for start, end, part, new, values in _without_overlaps([*self._matches(text)])[::-1]:
+                if part:
+                    parts.insert(0, part)
+                    sent = sent[:start] + new + sent[end:]
+                    marked = marked[:start] + _mark(part, values) + marked[end:]
+            self._swapped[text] = _Swapped(sent, marked, parts)
+        return self._swapped[text]
+
+    def _matches(self, text: str) -> Iterator[_Match]:
+        for part, seed in self._seed.items():
+            old, new = seed.strip(), self._candidate[part].strip()
+            for found, values in _find(old, text):
+                sent = found[0] if new == old else _fill(new, values)
+                yield _Match(*found.span(), part, sent, values)
+            # An agent that reads the artifact itself has sent the candidate already.
+            for found, values in _find(new, text) if new != old else ():
+                yield _Match(*found.span(), part, found[0], values)
+        # A task that quotes a part must reach the model as it is.
+        if self._prompt and (start := text.find(self._prompt)) >= 0:
+            yield _Match(start, start + len(self._prompt), None, self._prompt, {})
+
+
+class Swap:
+    """One request's swap. Afterwards it knows which parts it found, and where."""
+
+    def __init__(self, texts: Texts) -> None:
         self.found: dict[str, None] = {}
         self.changed = False
-        self.others: list[str] = []
-        """The request's texts that hold no part."""
-        self._seed, self._candidate, self._prompt = seed, candidate, prompt
+        self._texts = texts
         self._marked: dict[str, str] = {}
 
     def apply(self, data: Any) -> Any:
         if isinstance(data, str):
-            return self._text(data)
+            sent, marked, parts = self._texts.swapped(data)
+            if parts:
+                self.found |= dict.fromkeys(parts)
+                self.changed |= sent != data
+                self._marked[sent] = marked
+            return sent
         if isinstance(data, list):
             return [*map(self.apply, data)]
         if not isinstance(data, dict) or _is_the_models_own(data):
@@ -53,36 +101,6 @@ class Swap:
         """A text as it was sent, with each part's name in place of its words."""
         return self._marked.get(text, text)
 
-    def _text(self, text: str) -> str:
-        matches = _without_overlaps([*self._matches(text)])
-        if not any(match.part for match in matches):
-            self.others.append(text)
-            return text
-        sent = marked = text
-        for start, end, part, replacement, values in sorted(matches, reverse=True):
-            if part:
-                self.found[part] = None
-                sent = sent[:start] + replacement + sent[end:]
-                marked = marked[:start] + _mark(part, values) + marked[end:]
-        self.changed |= sent != text
-        self._marked[sent] = marked
-        return sent
-
-    def _matches(self, text: str) -> Iterator[_Match]:
-        for part, seed in self._seed.items():
-            new = self._candidate[part].strip()
-            is_edited = new != seed.strip()
-            for found, values in _find(seed, text):
-                yield _Match(
-                    *found.span(), part, _fill(new, values) if is_edited else found[0], values
-                )
-            # An agent that reads the artifact itself has sent the candidate already.
-            for found, values in _find(new, text) if is_edited else ():
-                yield _Match(*found.span(), part, found[0], values)
-        # A task that quotes a part must reach the model as it is.
-        if self._prompt and (start := text.find(self._prompt)) >= 0:
-            yield _Match(start, start + len(self._prompt), None, self._prompt, {})
-
 
 def _is_the_models_own(data: dict[str, Any]) -> bool:
     return data.get("role") == "assistant" or data.get("type") in ("function_call", "reasoning")
@@ -93,7 +111,7 @@ def _without_overlaps(matches: list[_Match]) -> list[_Match]:
     for match in sorted(matches, key=lambda match: match.start - match.end):
         if all(match.end <= other.start or other.end <= match.start for other in kept):
             kept.append(match)
-    return kept
+    return sorted(kept, key=lambda match: match.start)
 
 
 def _find(wanted: str, text: str) -> Iterator[tuple[re.Match[str], dict[str, str]]]:
@@ -110,7 +128,6 @@ def _find(wanted: str, text: str) -> Iterator[tuple[re.Match[str], dict[str, str
 @lru_cache(256)
 def _patterns(text: str) -> tuple[str, re.Pattern[str], re.Pattern[str] | None, list[str]]:
     """A word to look for first, the text's pattern, that of its filled forms, and their slots."""
-    text = text.strip()
     names = placeholders(text)
     pieces = _slots(names).split(text) if names else [text]
     literals, slots = pieces[::2], pieces[1::2]

@@ -78,7 +78,12 @@ class Upstream:
             if name.lower() not in _OWN_HEADERS
         ]
 
+    def holds_key(self, data: bytes) -> bool:
+        return bool(self._endpoint.key) and self._endpoint.key.encode() in data
+
     def without_key(self, data: bytes) -> bytes:
+        if not self.holds_key(data):
+            return data
         return self._endpoint.answer_without_key(data.decode("latin-1")).encode("latin-1")
 
     def lost(self, cause: BaseException) -> AgentDescentError:

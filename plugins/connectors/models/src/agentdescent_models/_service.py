@@ -67,7 +67,7 @@ class Service:
 
     @staticmethod
     def input_tokens(request: Any) -> tuple[int, int]:
-        """The likely and the greatest number of tokens in some JSON data of a request."""
+        """The likely and the greatest number of tokens in a request's JSON data or bytes."""
         size, images = _measure(request)
         likely = size // _BYTES_IN_A_TOKEN + images * _USUAL_IN_AN_IMAGE
         return likely, size + images * _MOST_IN_AN_IMAGE  # no token is shorter than a byte
@@ -75,8 +75,8 @@ class Service:
 
 def _measure(data: Any) -> tuple[int, int]:
     """Its bytes and its images. An image's bytes say nothing of its tokens."""
-    if isinstance(data, str):
-        return len(data.encode(errors="replace")), 0
+    if isinstance(data, str | bytes):
+        return len(data.encode(errors="replace") if isinstance(data, str) else data), 0
     if not isinstance(data, dict | list):
         return len(json.dumps(data)), 0
     if isinstance(data, dict) and data.get("type") in _IMAGE_TYPES:

@@ -50,7 +50,9 @@ def print_decisions(result: EvolutionResult, everything: bool) -> None:
 
 def _print_edits(result: EvolutionResult, edits: Sequence[EditEvidence]) -> None:
     """A column that the optimizer did not fill is left out."""
+    has_parts = result.policies.get("strategy", {}).get("name") == "parts"
     columns: dict[str, list[Any]] = {
+        "Part": [e.key.partition("/")[0] * has_parts for e in edits],
         "Effect": ["" if e.effect is None else f"{e.effect:+.3f}" for e in edits],
         "95% interval": [" to ".join(f"{end:+.3f}" for end in e.interval or ()) for e in edits],
         "Fixed": [len(e.fixed) for e in edits],

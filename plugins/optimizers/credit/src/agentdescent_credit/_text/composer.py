@@ -21,8 +21,9 @@ from agentdescent_credit._text.prose import without_marker
 Mask = NDArray[np.bool_]
 """Whether each edit is in a set, by index. Edits past its end are not."""
 
-# The key of a block that was inserted into a document says only where the block stands.
-_PLACE = re.compile(r"[0-9]+\.[0-9]+n?")
+# The key of a block that was inserted into a document says only where the block stands,
+# after the name of its part if it has one.
+_PLACE = re.compile(r"([\w-]+/)?[0-9]+\.[0-9]+n?")
 # Each refusal costs a bisection, so the search for more edits that fit must end somewhere.
 _MOST_REFUSALS = 12
 
@@ -133,8 +134,8 @@ class Composer:
         for key, value in sorted(ops.items()):
             if not (self._prose and isinstance(value, str)):
                 meaning.append((key, repr(value)))
-            elif _PLACE.fullmatch(key) and key not in self._seed.state and value:
-                meaning.append(("", " ".join(without_marker(value).casefold().split())))
+            elif (place := _PLACE.fullmatch(key)) and key not in self._seed.state and value:
+                meaning.append((place[1] or "", " ".join(without_marker(value).casefold().split())))
             else:
                 meaning.append((key, value.strip()))
         return tuple(meaning)

@@ -11,7 +11,7 @@ from typing import Any, Final
 
 from attrs import evolve, frozen
 
-from agentdescent_credit._text.merge import is_json, merge
+from agentdescent_credit._text.merge import Paraphrases, is_json, merge
 from agentdescent_credit._text.prose import append_sentences, words
 
 CONFLICT: Final = object()
@@ -124,7 +124,10 @@ def _new_words(rewrite: Rewrite) -> set[str]:
 @lru_cache(maxsize=8192)
 def _merged(before: str, value: str, after: str, prose: bool, keep_both: bool) -> object:
     prose = prose and not is_json(after)
-    merged = merge(before, value, after, prose) if before else None
+    try:
+        merged = merge(before, value, after, prose) if before else None
+    except Paraphrases:
+        return CONFLICT
     if merged is None and prose and keep_both:
         merged = append_sentences(before, value, after)
     return CONFLICT if merged is None else merged

@@ -20,8 +20,15 @@ _TOKEN = re.compile(r"\s*(?:e\.g\.|i\.e\.|\w+(?:[.'\u2019-]\w+)*|\S)|\s+")
 _CHANCE_MATCH = 2
 # A sentence that lost this many words, and a third of all it had, is a new sentence.
 _REWORDED = 4
+# Rewrites that share this many new words, and half of them, say one thing in two ways.
+_SHARED_WORDS = 3
+_LONGEST_CLAUSE = 10
 # difflib takes quadratic time, unless it may ignore the tokens that are most common.
 _LONGEST_EXACT = 1000
+
+
+class Paraphrases(Exception):
+    """Two rewrites say the same. Merged they would be nonsense, and side by side a repetition."""
 
 
 class _Change(NamedTuple):
@@ -86,9 +93,26 @@ def _within_lines(base: str, first: str, second: str, prose: bool) -> str | None
 def _clash_of_sentences(old: str, one: str, other: str) -> str | None:
     if not old:
         return join_additions(one, other)
-    if _is_reworded(old, one) or _is_reworded(old, other):
-        return None
-    return _merged(_TOKEN, old, one, other, _clash_of_words)
+    reworded = _is_reworded(old, one) or _is_reworded(old, other)
+    merged = None if reworded else _merged(_TOKEN, old, one, other, _clash_of_words)
+    if merged not in (one, other) and _say_the_same(old, one, other):
+        raise Paraphrases
+    return merged
+
+
+def _say_the_same(old: str, one: str, other: str) -> bool:
+    """Whether two rewrites of a sentence bring much the same words to it."""
+    added = [set(words(new)) - set(words(old)) for new in (one, other)]
+    shared = len(added[0] & added[1])
+    if shared < max(_SHARED_WORDS, min(map(len, added)) / 2):
+        return False
+    # Two short clauses of one pattern, such as "or if it is lost", may well say different things.
+    return not all(_adds_a_clause(old, new) for new in (one, other))
+
+
+def _adds_a_clause(old: str, new: str) -> bool:
+    (change, *more) = _changes(_TOKEN, old, new, 0)
+    return not more and change.start == change.end and len(words(change.text)) < _LONGEST_CLAUSE
 
 
 def _clash_of_words(old: str, one: str, other: str) -> str | None:
