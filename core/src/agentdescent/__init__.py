@@ -3,6 +3,7 @@
 from agentdescent._calls.metering import (
     call_model,
     paid_request,
+    paid_request_async,
     report_trace,
     report_usage,
     strip_reasoning,
@@ -196,6 +197,7 @@ __all__ = [
     "nearest_choice",
     "open_run",
     "paid_request",
+    "paid_request_async",
     "paired_interval",
     "placeholders",
     "plan",

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import itertools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -34,6 +36,7 @@ from agentdescent._store.bill import Reservation
 from agentdescent._store.journal import Journal
 from agentdescent._store.records import Answer, PartRecord
 
+_POLL_SECONDS = 0.02
 _FAILS_THE_ATTEMPT = (
     *(TransientError, Unmeasured, BackendError),
     *(ConfigError, LedgerError, SearchEnded),
@@ -69,6 +72,11 @@ class Call:
 
     def request(self, send: Callable[[], Any], key: str, at_most: Usage, pace: Pace | None) -> Any:
         return self.attempt.request(self, send, key, at_most, pace)
+
+    async def request_async(
+        self, send: Callable[[], Awaitable[Any]], key: str, at_most: Usage, pace: Pace | None
+    ) -> Any:
+        return await self.attempt.request_async(self, send, key, at_most, pace)
 
     def report(self, usage: Usage) -> None:
         self.attempt.report(self, usage)
@@ -141,28 +149,38 @@ class Attempt:
         self, inside: Call, send: Callable[[], Any], key: str, at_most: Usage, pace: Pace | None
     ) -> Any:
         """Book and send one request of a model client, unless the job has its reply already."""
-        with self._lock:
-            numbered = map(f"{key}#{{}}".format, itertools.count(1))
-            self._asked.add(key := next(each for each in numbered if each not in self._asked))
-        if key in self.job.parts:
+        if (key := self._numbered(key)) in self.job.parts:
             return self.job.parts[key]
-        try:
-            reply = self._send(self._book(inside, at_most, pace), send)
-        except _FAILS_THE_ATTEMPT as error:
-            self.error = self.error or error  # it stands even if the user's code catches it
-            raise
-        except UnusableReply as error:
-            self.error = self.error or _if_blank(error)
-            raise
-        except Exception:  # the caller may try again, and a later attempt must find that reply
-            self._asked.discard(key)
-            raise
-        with self._lock:
-            if self._abandoned:
-                raise SearchEnded("abandoned")
-            self.job.parts[key], self.progressed = reply, True
-            self._unsaved.append(PartRecord(self.job.key, key, reply))
-        return reply
+        budget = self._services.budget
+        with self._noting_failure(key):
+            calls = self._before_booking(inside)
+            while pace and (wait := pace()):
+                budget.pause(wait)
+            with self._sending(inside.role, budget.book(inside.role, at_most, calls), calls):
+                reply = send()
+        return self._keep(key, reply)
+
+    async def request_async(
+        self,
+        inside: Call,
+        send: Callable[[], Awaitable[Any]],
+        key: str,
+        at_most: Usage,
+        pace: Pace | None,
+    ) -> Any:
+        """The same, on any event loop. It waits by polling, and so needs no thread."""
+        if (key := self._numbered(key)) in self.job.parts:
+            return self.job.parts[key]
+        budget = self._services.budget
+        with self._noting_failure(key):
+            calls = self._before_booking(inside)
+            while pace and not budget.closed and (wait := pace()):
+                await asyncio.sleep(wait)
+            while (reservation := budget.try_book(inside.role, at_most, calls)) is None:
+                await asyncio.sleep(_POLL_SECONDS)
+            with self._sending(inside.role, reservation, calls):
+                reply = await send()
+        return self._keep(key, reply)
 
     def report(self, call: Call, usage: Usage) -> None:
         with self._lock:
@@ -211,36 +229,63 @@ class Attempt:
         value = callee.function(*arguments)
         return self.wait_for(value) if hasattr(value, "__await__") else value
 
-    def _book(self, inside: Call, at_most: Usage, pace: Pace | None) -> Call:
-        budget, timeout = self._services.budget, self._services.timeout
+    def _numbered(self, key: str) -> str:
+        """A job may send the same request several times, for different replies."""
+        with self._lock:
+            numbered = (f"{key}#{count}" for count in itertools.count(1))
+            self._asked.add(free := next(each for each in numbered if each not in self._asked))
+        return free
+
+    @contextmanager
+    def _noting_failure(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except _FAILS_THE_ATTEMPT as error:
+            self.error = self.error or error  # it stands even if the user's code catches it
+            raise
+        except UnusableReply as error:
+            self.error = self.error or _if_blank(error)
+            raise
+        except Exception:  # the caller may try again, and a later attempt must find that reply
+            self._asked.discard(key)
+            raise
+
+    def _before_booking(self, inside: Call) -> int:
+        """The calls to book. The first request inside a callable takes the place of its call."""
         with self._lock:
             if self.error:
                 raise self.error
-            # The first request inside a callable takes the place of the call counted for it.
             calls = int(inside.reservation is None)
             self._bill(inside, None)
         self.deadline = None
-        while pace and (wait := pace()):
-            budget.pause(wait)
-        call = Call(self, inside.role, budget.book(inside.role, at_most, calls))
+        return calls
+
+    @contextmanager
+    def _sending(self, role: str, reservation: Reservation, calls: int) -> Iterator[None]:
+        """Put a booking on disk, and then meter the code that sends its request."""
+        call, timeout = Call(self, role, reservation), self._services.timeout
         with self._lock:
             self.job.calls += calls
             self._open.append(call)
         self.save_progress()
         self._services.journal.flush()
         self.deadline = timeout and time.monotonic() + timeout
-        return call
-
-    def _send(self, call: Call, send: Callable[[], Any]) -> Any:
         token = current_meter.set(call)
         try:
-            reply = send()
+            yield
         except BaseException as error:
             self._close(call, classify(error))
             raise
         finally:
             current_meter.reset(token)
         self._close(call, None)
+
+    def _keep(self, key: str, reply: Any) -> Any:
+        with self._lock:
+            if self._abandoned:
+                raise SearchEnded("abandoned")
+            self.job.parts[key], self.progressed = reply, True
+            self._unsaved.append(PartRecord(self.job.key, key, reply))
         return reply
 
     def _close(self, call: Call, error: BaseException | None) -> None:

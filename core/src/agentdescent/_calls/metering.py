@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, Protocol
 
@@ -28,6 +29,9 @@ Pace = Callable[[], float | None]
 class Meter(Protocol):
     def request(
         self, send: Callable[[], Any], key: str, at_most: Usage, pace: Pace | None
+    ) -> Any: ...
+    async def request_async(
+        self, send: Callable[[], Awaitable[Any]], key: str, at_most: Usage, pace: Pace | None
     ) -> Any: ...
     def report(self, usage: Usage) -> None: ...
     def trace(self, steps: tuple[Any, ...]) -> None: ...
@@ -65,6 +69,21 @@ def paid_request(
     while pace and (wait := pace()):
         time.sleep(wait)
     return send()
+
+
+async def paid_request_async(
+    send: Callable[[], Awaitable[Any]],
+    *,
+    request: Any,
+    at_most: Usage,
+    pace: Pace | None = None,
+) -> Any:
+    """`paid_request` for an `async` client. Waiting for the budget does not block the loop."""
+    if meter := current_meter.get():
+        return await meter.request_async(send, content_digest(request), at_most, pace)
+    while pace and (wait := pace()):
+        await asyncio.sleep(wait)
+    return await send()
 
 
 def report_usage(input_tokens: int = 0, output_tokens: int = 0, cost: float | None = None) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -139,6 +139,11 @@ class PolicyMeter:
 
         callee = Callee("policy", ask, metered=True)
         return self._requests.send(callee, (), plain, key, Subject("ask")).result()
+
+    async def request_async(
+        self, send: Callable[[], Awaitable[Any]], key: str, at_most: Usage, pace: Pace | None
+    ) -> Any:
+        raise ContractError("a policy runs on no event loop; it must use paid_request")
 
     def report(self, usage: Usage) -> None:
         self._budget.settle("policy", None, usage)

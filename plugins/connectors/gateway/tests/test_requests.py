@@ -195,6 +195,13 @@ def test_an_async_agent_may_make_requests_side_by_side(monkeypatch):
     assert (done.score, done.calls, len(upstream.requests)) == (1, 12, 12)
 
 
+def test_the_models_rate_limit_is_kept(monkeypatch):
+    with Upstream(lambda request: "yes") as upstream:
+        model = model_at(upstream, monkeypatch, requests_per_minute=1)
+        done = measure(simple_agent, model, 3, max_seconds=3)
+    assert (len(upstream.requests), done.score, done.unmeasured) == (1, 1, 2)
+
+
 def test_embeddings_are_metered_and_left_as_they_are(monkeypatch):
     def reply(request):
         vectors = Status(200, body={"data": [], "usage": {"prompt_tokens": 9, "total_tokens": 9}})

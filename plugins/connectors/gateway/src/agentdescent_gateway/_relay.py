@@ -8,7 +8,7 @@ import json
 import time
 import zlib
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -20,7 +20,7 @@ from agentdescent import (
     TransientError,
     Unmeasured,
     Usage,
-    paid_request,
+    paid_request_async,
     report_usage,
     time_left,
 )
@@ -40,8 +40,6 @@ class _Failed(Exception):
 
 
 class Relay:
-    """It runs on the server's loop, but for `_pay` and `_send`: booking a request may block."""
-
     def __init__(
         self,
         request: Request,
@@ -52,49 +50,50 @@ class Relay:
     ) -> None:
         self._request, self._client, self._session = request, client, session
         self._upstream, self._service, self._record = upstream, upstream.service, record
-        self._loop = asyncio.get_running_loop()
         self._waiting_since = time.monotonic()
-        self._forwarding: asyncio.Task[Any] | None = None
-        self._abandoned = self._answered = False
+        self._is_sent = self._abandoned = self._answered = False
         self._used: Usage | None = None
         """What the call cost. While this is unknown, a failure is charged its reservation."""
 
-    async def run(self, threads: Executor) -> None:
-        watcher = self._loop.create_task(self._watch_agent())
-        try:
-            stored = await self._loop.run_in_executor(threads, self._session.in_rollout, self._pay)
-            if not self._forwarding:  # an earlier attempt at this rollout paid for it
-                await self._replay(*stored)
-        except _Failed:
-            pass
-        except (AgentDescentError, SearchEnded) as error:
-            self._session.fatal = self._session.fatal or error
-            if not self._client.started:
-                await self._client.fail(
-                    402, f"the run sends no more requests for this task: {error}"
-                )
-        finally:
-            watcher.cancel()
+    def start(self) -> asyncio.Task[None]:
+        self._task = asyncio.create_task(self._run(), context=self._session.context.copy())
+        return self._task
 
     def rollout_ended(self) -> None:
         self._abandon()
-        self._loop.call_later(_GRACE, lambda: self._forwarding and self._forwarding.cancel())
+        asyncio.get_running_loop().call_later(_GRACE * self._is_sent, self._task.cancel)
 
-    def _pay(self) -> Any:
+    async def _run(self) -> None:
         request, pacer = self._request, self._service.pacer
-        return paid_request(
-            self._send,
-            request=request.digest.hex(),
-            at_most=request.at_most,
-            pace=lambda: 0 if self._abandoned else pacer.admit(request.likely_tokens),
-        )
+        watcher = asyncio.create_task(self._watch_agent())
+        try:
+            stored = await paid_request_async(
+                self._send,
+                request=request.digest.hex(),
+                at_most=request.at_most,
+                pace=partial(pacer.admit, request.likely_tokens),
+            )
+            if not self._is_sent:  # an earlier attempt at this rollout paid for it
+                await self._replay(*stored)
+        except _Failed:
+            pass
+        except asyncio.CancelledError:
+            self._conclude(None, "the agent ended before this request was answered")
+        except (AgentDescentError, SearchEnded) as error:
+            self._session.fatal = self._session.fatal or error
+            if not self._client.started:
+                await self._client.fail(402, f"no more is sent for this task: {error}")
+        finally:
+            watcher.cancel()
 
-    def _send(self) -> list[str]:
-        forwarded = asyncio.run_coroutine_threadsafe(self._forward(time_left()), self._loop)
-        reply = forwarded.result()
-        if used := self._used:
-            report_usage(used.input_tokens, used.output_tokens, used.cost)
-            self._service.pacer.correct(used.tokens - self._request.likely_tokens)
+    async def _send(self) -> list[str]:
+        self._is_sent = True
+        try:
+            reply = await self._forward(time_left())
+        finally:
+            if used := self._used:
+                report_usage(used.input_tokens, used.output_tokens, used.cost)
+                self._service.pacer.correct(used.tokens - self._request.likely_tokens)
         if reply is None:
             raise _Failed
         # A stream's framing is many times the size of its text, and these replies may be stored.
@@ -103,10 +102,6 @@ class Relay:
     async def _forward(self, seconds: float | None) -> tuple[str, bytes] | None:
         """The reply's type and bytes, or `None` if it failed."""
         request, client, upstream = self._request, self._client, self._upstream
-        self._forwarding = asyncio.current_task()
-        if self._abandoned:
-            self._used = self._service.usage(0, 0)
-            return None
         try:
             sending = upstream.send(
                 request.route, client.query, client.headers, request.data, seconds
@@ -122,8 +117,6 @@ class Relay:
             if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
                 self._used = self._service.usage(0, 0)
             await self._fail(upstream.lost(cause))
-        except asyncio.CancelledError:
-            self._conclude(None, "the agent ended before this request was answered")
         return None
 
     async def _replay(self, kind: str, packed: str) -> None:
@@ -246,3 +239,5 @@ class Relay:
     async def _watch_agent(self) -> None:
         await self._client.left()
         self._abandon()
+        if not self._is_sent:  # nobody would read the reply
+            self._task.cancel()

@@ -9,7 +9,7 @@ import socket
 import threading
 import warnings
 from collections.abc import Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ from agentdescent_gateway._upstream import Upstream
 from agentdescent_models import AnthropicModel, OpenAIModel
 
 _THREAD = "agentdescent-gateway"
-_MOST_AT_ONCE = 4096
+_BACKLOG = 4096
 _KEEP_ALIVE = 3600
 """Seconds. To close an idle connection is to race with the agent's next request."""
 
@@ -47,10 +47,9 @@ class Server:
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
-        listener = socket.create_server((HOST, 0), backlog=_MOST_AT_ONCE)
+        listener = socket.create_server((HOST, 0), backlog=_BACKLOG)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._url = f"http://{HOST}:{listener.getsockname()[1]}"
-        self._threads = ThreadPoolExecutor(_MOST_AT_ONCE, _THREAD)
         logging.getLogger("uvicorn.error").addFilter(_is_not_ours)
         ready: Future[None] = Future()
         self._thread = threading.Thread(
@@ -68,7 +67,6 @@ class Server:
             each.result()
         self._uvicorn.should_exit = True
         self._thread.join()
-        self._threads.shutdown(wait=False)
 
     def open(self, session: Session) -> Endpoint:
         self._sessions[session.token] = session
@@ -104,7 +102,7 @@ class Server:
                 log_config=None,
                 proxy_headers=False,
                 server_header=False,
-                backlog=_MOST_AT_ONCE,
+                backlog=_BACKLOG,
                 timeout_keep_alive=_KEEP_ALIVE,
                 timeout_graceful_shutdown=2,
             )
@@ -130,15 +128,16 @@ class Server:
             request = await self._read(client, session)
         except Refused as refusal:
             if self._records:
-                session.in_rollout(report_trace, {"error": f"the gateway refused it: {refusal}"})
+                session.context.copy().run(
+                    report_trace, {"error": f"the gateway refused it: {refusal}"}
+                )
             await client.fail(refusal.status, str(refusal))
             return
-        handler: Any = asyncio.current_task()
         record = partial(self._record, session, request)
         relay = Relay(request, client, session, self._upstream, record)
-        session.handlers[handler] = relay.rollout_ended
+        session.handlers[handler := relay.start()] = relay.rollout_ended
         try:
-            await relay.run(self._threads)
+            await handler
         except Exception as error:  # a fault of ours must not become the agent's score
             session.fatal = session.fatal or BackendError(f"the gateway failed: {error!r}")
         finally:
@@ -177,7 +176,7 @@ class Server:
             steps = session.trace.steps(request.body, request.swap, reply, error)
             if self._upstream.holds_key(request.data):  # an agent in this process can find it
                 steps = json.loads(self._upstream.without_key(json.dumps(steps).encode()))
-            session.in_rollout(report_trace, *steps)
+            report_trace(*steps)
 
 
 def _is_not_ours(record: logging.LogRecord) -> bool:

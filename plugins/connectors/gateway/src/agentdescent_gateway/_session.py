@@ -7,13 +7,11 @@ import secrets
 import time
 from collections.abc import Callable, Mapping
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from agentdescent import BackendError, Task, TransientError
 from agentdescent_gateway._swap import Texts
 from agentdescent_gateway._trace import Trace
-
-T = TypeVar("T")
 
 _STALLED, _LEAST_STALL = 4, 0.05
 """A wait is an outage if it is this many times any that ended well, and at least this long."""
@@ -37,12 +35,9 @@ class Session:
         self.unknown_route: str | None = None
         self.outages: dict[bytes, TransientError] = {}
         """By request. One is struck out if the agent sends that request again and is answered."""
-        self._context = copy_context()
+        self.context = copy_context()
+        """In a copy of this, the run's meter knows the rollout."""
         self._slowest = self._last_answer = 0.0
-
-    def in_rollout(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Call a function so that the run's meter sees it as this rollout's."""
-        return self._context.copy().run(function, *arguments)
 
     def heard(self, waited: float) -> None:
         """The agent has been sent some of a reply, after this many seconds."""
