@@ -1,6 +1,6 @@
 """Runs the Node order desk through the gateway on a real language model.
 
-python -m live.agent DIR
+python -m live.agent DIR [THREADS]
 
 The agent's model is SmolLM2-1.7B, by Ollama's Messages route. That model is too small to reflect,
 so each request to the reflector is written to DIR/NNN.request.txt, and waits for DIR/NNN.reply.txt.
@@ -20,13 +20,13 @@ from support.upstream import Upstream
 MODEL, CALLS = "smol-1.7b", 300
 
 
-def main(folder):
+def main(folder, threads=None):
     exchange, os.environ["MODEL"] = Exchange(folder), MODEL
     with (
         serving() as ollama,
         Upstream(lambda request: asyncio.to_thread(exchange, request.user)) as relay,
     ):
-        ollama.add(MODEL, tools=True)
+        ollama.add(MODEL, threads, tools=True)
         config = order_desk(
             "node",
             folder / "agent",
@@ -40,4 +40,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])
