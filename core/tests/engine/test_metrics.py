@@ -76,7 +76,7 @@ def test_cost_is_the_solvers_without_its_failed_attempts_or_its_scorer():
     assert done.metrics["cost"].mean == pytest.approx(0.001) and done.metrics["tokens"].mean == 15
 
 
-def test_a_rollout_that_went_on_from_a_failed_attempt_is_left_out_of_the_cost():
+def test_a_rollout_that_went_on_from_a_failed_attempt_counts_each_reply_once():
     failed = []
 
     def send():
@@ -91,7 +91,7 @@ def test_a_rollout_that_went_on_from_a_failed_attempt_is_left_out_of_the_cost():
         return paid_request(send, request="second", at_most=Usage())
 
     cost = evaluate(TASKS, manners.reward, run=run).metrics["cost"]
-    assert (cost.mean, cost.n) == (pytest.approx(0.002), 9)
+    assert (cost.mean, cost.n) == (pytest.approx(0.002), 10)
 
 
 def test_a_scorers_cost_prevails_and_its_chars_are_kept_apart():

@@ -150,13 +150,13 @@ class Attempt:
     ) -> Any:
         """Book and send one request of a model client, unless the job has its reply already."""
         if (key := self._numbered(key)) in self.job.parts:
-            return self.job.parts[key]
+            return self._reuse(key)
         budget = self._services.budget
         with self._noting_failure(key):
             calls = self._before_booking(inside)
             while pace and (wait := pace()):
                 budget.pause(wait)
-            with self._sending(inside.role, budget.book(inside.role, at_most, calls), calls):
+            with self._sending(key, inside.role, budget.book(inside.role, at_most, calls), calls):
                 reply = send()
         return self._keep(key, reply)
 
@@ -170,7 +170,7 @@ class Attempt:
     ) -> Any:
         """The same, on any event loop. It waits by polling, and so needs no thread."""
         if (key := self._numbered(key)) in self.job.parts:
-            return self.job.parts[key]
+            return self._reuse(key)
         budget = self._services.budget
         with self._noting_failure(key):
             calls = self._before_booking(inside)
@@ -178,7 +178,7 @@ class Attempt:
                 await asyncio.sleep(wait)
             while (reservation := budget.try_book(inside.role, at_most, calls)) is None:
                 await asyncio.sleep(_POLL_SECONDS)
-            with self._sending(inside.role, reservation, calls):
+            with self._sending(key, inside.role, reservation, calls):
                 reply = await send()
         return self._keep(key, reply)
 
@@ -261,7 +261,7 @@ class Attempt:
         return calls
 
     @contextmanager
-    def _sending(self, role: str, reservation: Reservation, calls: int) -> Iterator[None]:
+    def _sending(self, key: str, role: str, reservation: Reservation, calls: int) -> Iterator[None]:
         """Put a booking on disk, and then meter the code that sends its request."""
         call, timeout = Call(self, role, reservation), self._services.timeout
         with self._lock:
@@ -270,7 +270,7 @@ class Attempt:
         self.save_progress()
         self._services.journal.flush()
         self.deadline = timeout and time.monotonic() + timeout
-        token = current_meter.set(call)
+        token, began = current_meter.set(call), time.monotonic()
         try:
             yield
         except BaseException as error:
@@ -278,7 +278,12 @@ class Attempt:
             raise
         finally:
             current_meter.reset(token)
+        self.job.spent_on[key] = call.used, time.monotonic() - began
         self._close(call, None)
+
+    def _reuse(self, key: str) -> Any:
+        self.job.reused.append(key)
+        return self.job.parts[key]
 
     def _keep(self, key: str, reply: Any) -> Any:
         with self._lock:

@@ -79,6 +79,10 @@ class Job(ABC):
         self.key, self.callee = key, callee
         self.parts: dict[str, Any] = {}
         """The replies to the requests that it has made so far, which are never sent again."""
+        self.spent_on: dict[str, tuple[Usage | None, float]] = {}
+        """The usage and seconds of each of those that this process paid for."""
+        self.reused: list[str] = []
+        """Those that an attempt has been given again."""
         self.waiters: list[Callable[[Job], None]] = []
 
     @property

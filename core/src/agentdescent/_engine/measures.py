@@ -14,7 +14,7 @@ Row = dict[str, float]
 
 _SPENDING, _SOLVER = ("cost", "tokens", "seconds"), "solver."
 NOT_SEPARABLE = {f"{_SOLVER}retried": 1.0}
-"""For a solver that went on from the replies of a failed attempt, whose own share is unknown."""
+"""For a solver that went on from replies that an earlier process paid for."""
 
 
 def solver_share(used: Usage | None, seconds: float) -> Row:

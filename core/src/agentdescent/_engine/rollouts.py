@@ -70,13 +70,14 @@ class RolloutJob(Job):
 
     async def run(self, attempt: Caller) -> RolloutRecord:
         if self._output is None:
-            before, self._share = self.used, NOT_SEPARABLE if self.parts else None
+            before, self._share, self.reused = self.used, None, []
             try:
                 self._keep(await attempt.invoke(self.callee, *self._arguments), attempt)
             except UnusableReply as problem:
-                self._trace, self._solved = attempt.trace, (before, self.used, attempt.seconds)
+                self._trace = attempt.trace
+                self._note_solved(before, attempt)
                 return self._record(attempt, problem=("solver", problem.cause, problem.detail))
-            self._solved = before, self.used, attempt.seconds
+            self._note_solved(before, attempt)
         else:
             self._share = self._solver_share()
             attempt.trace += self._trace
@@ -155,6 +156,16 @@ class RolloutJob(Job):
             metrics,
             self._steps() or (),
         )
+
+    def _note_solved(self, before: Usage | None, attempt: Caller) -> None:
+        """A reply that an earlier attempt paid for is part of what the answer cost."""
+        self._solved = before, self.used, attempt.seconds
+        if any(key not in self.spent_on for key in self.reused):
+            self._share = NOT_SEPARABLE
+        elif reused := [self.spent_on[key] for key in self.reused]:
+            used = [*filter(None, [_since(before, self.used), *(usage for usage, _ in reused)])]
+            seconds = attempt.seconds + sum(seconds for _, seconds in reused)
+            self._share = solver_share(sum(used, Usage()) if used else None, seconds)
 
     def _is_all_the_solvers(self, seconds: float) -> bool:
         """Whether neither a scorer nor a failed attempt has added to the job's usage or time."""

@@ -4,11 +4,13 @@ import asyncio
 import http.client
 import socket
 import sys
+import threading
+import time
 
 import openai
 import pytest
 
-from agentdescent import BackendError
+from agentdescent import BackendError, UnusableReply
 from agentdescent_command import CommandSolver
 from agentdescent_gateway import endpoint
 from support.gateway import PRICES, SEED, ask, chat, measure, model_at, post, simple_agent
@@ -72,17 +74,86 @@ def test_a_rollout_that_is_tried_again_does_not_pay_for_its_earlier_replies(stre
         return "yes"
 
     with Upstream(once(Status(503), 2)) as upstream:
-        done = measure(agent, model_at(upstream, monkeypatch))
+        done = measure(agent, model_at(upstream, monkeypatch, **PRICES))
+    assert done.metrics["cost"].mean == pytest.approx(90e-6)
     assert [request.user[-1] for request in upstream.requests] == [*"0122"]
     assert heard[0][:2] == heard[1][:2]
     assert sum("request" in step for step in done.rollouts[0].trace) == 3
 
 
 def test_a_request_that_the_service_will_not_take_is_the_agents_own_failure(monkeypatch):
-    with Upstream(once(Status(400, "tool names must be unique"))) as upstream:
-        done = measure(forgiving, model_at(upstream, monkeypatch))
-    assert (done.score, done.calls) == (0, 1)
-    assert "tool names must be unique" in done.rollouts[0].trace[-1]["error"]
+    with Upstream(once(Status(400, "tool names must be unique"), 1)) as upstream:
+        done = measure(forgiving, model_at(upstream, monkeypatch), 2, max_concurrency=1)
+    assert ([rollout.reward for rollout in done.rollouts], done.calls) == ([1, 0], 2)
+    assert "tool names must be unique" in done.rollouts[1].trace[-1]["error"]
+
+
+def test_a_service_that_takes_no_request_at_all_stops_the_run(monkeypatch):
+    refusal = Status(400, "API key not valid")
+    with Upstream(lambda request: refusal) as upstream, pytest.raises(BackendError, match="valid"):
+        measure(forgiving, model_at(upstream, monkeypatch), 100, max_concurrency=1)
+    assert len(upstream.requests) < 12
+
+
+def test_a_refusal_of_the_gateways_own_cap_is_not_the_agents_failure(monkeypatch):
+    def reply(request):
+        if "thinking" in request.body:
+            return Status(400, "max_tokens must be greater than thinking.budget_tokens")
+        return (
+            Status(400, "use max_completion_tokens, not max_tokens")
+            if "max_tokens" in request.body
+            else "yes"
+        )
+
+    with Upstream(reply) as upstream:
+        model = model_at(upstream, monkeypatch, **PRICES)
+        assert measure(forgiving, model).score == 1
+        assert upstream.requests[-1].body["max_completion_tokens"] == 50
+        with pytest.raises(BackendError, match="raise the model's max_tokens"):
+            measure(lambda *_: post(chat("hi", thinking={}, max_tokens=999)).status, model)
+
+
+def test_a_stream_that_ends_before_its_usage_is_cut(monkeypatch):
+    with Upstream(once(Stream("yes", 3), 1)) as upstream:
+        model = model_at(upstream, monkeypatch, **PRICES)
+        done = measure(
+            lambda *_: post(chat("hi", stream=True)).status, model, 2, max_cost=1, max_concurrency=1
+        )
+    assert (done.calls, [rollout.output for rollout in done.rollouts]) == (3, [200, 200])
+
+
+def test_a_request_that_is_always_too_slow_is_unmeasured_and_no_outage(monkeypatch):
+    async def reply(request):
+        await asyncio.sleep(600 * ("0" in request.user))
+        return "yes"
+
+    def agent(_, task):
+        to = endpoint()
+        client = openai.OpenAI(base_url=to.openai_base_url, api_key=to.api_key, max_retries=0)
+        if task.id == "t1":
+            tried_again.wait()
+            return ask(task.prompt), other_answered.set()
+        if upstream.requests:
+            tried_again.set()
+            other_answered.wait()
+        return client.chat.completions.create(**chat(task.prompt), timeout=2)
+
+    tried_again, other_answered = threading.Event(), threading.Event()
+    with Upstream(reply) as upstream:
+        done = measure(agent, model_at(upstream, monkeypatch), 2)
+    assert ([r.task.id for r in done.rollouts], len(upstream.requests)) == (["t1"], 3)
+
+
+def test_a_timeout_that_a_retrys_wait_caused_is_not_scored(monkeypatch):
+    def agent(rendered, task):
+        if post(chat(task.prompt)).status == 429:
+            time.sleep(0.5)
+            simple_agent(rendered, task)
+            raise UnusableReply("timeout")
+        return "yes"
+
+    with Upstream(once(Status(429))) as upstream:
+        assert measure(agent, model_at(upstream, monkeypatch)).score == 1
 
 
 def test_an_agent_that_crashes_scores_0_and_keeps_its_steps(monkeypatch):

@@ -1,5 +1,7 @@
 """Tokens, the key, and the runs that are refused or stopped early."""
 
+import asyncio
+import functools
 import json
 import sys
 
@@ -80,6 +82,29 @@ def test_an_agent_that_bypasses_the_gateway_is_stopped_and_nothing_is_scored(
         search(run, max_concurrency=slots, run_dir=tmp_path)
     assert len(started) <= slots + 2
     assert not read_evidence(tmp_path).rollouts
+
+
+def test_an_async_agent_that_bypasses_the_gateway_is_stopped_too(monkeypatch):
+    async def agent(*_):
+        await asyncio.sleep(0.05)
+        return "yes"
+
+    with Upstream(None) as upstream, pytest.raises(BackendError, match="OPENAI_BASE_URL"):
+        measure(agent, model_at(upstream, monkeypatch), 64, max_concurrency=64)
+
+
+def test_an_agent_that_keeps_its_first_token_is_stopped(monkeypatch):
+    first = functools.cache(endpoint)
+    with Upstream(lambda request: "yes") as upstream, pytest.raises(BackendError, match="anew"):
+        model = model_at(upstream, monkeypatch)
+        measure(lambda *_: post(chat("hi"), to=first()).text, model, 8, max_concurrency=1)
+
+
+def test_an_agent_with_a_cache_of_replies_is_stopped(monkeypatch):
+    cached = functools.cache(ask)
+    with Upstream(lambda request: "no") as upstream, pytest.raises(BackendError, match="a cache"):
+        run = Gateway(lambda _, task: cached(task.prompt), model_at(upstream, monkeypatch))
+        search(run, propose=lambda *_: '<insert after="1">Be kind.</insert>', rounds=3)
 
 
 def test_an_agent_with_a_key_of_its_own_is_told_so(monkeypatch):

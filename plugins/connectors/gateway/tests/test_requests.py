@@ -7,9 +7,9 @@ import anthropic
 import openai
 import pytest
 
-from agentdescent import Usage, report_trace
+from agentdescent import Task, Usage, evaluate, report_trace
 from agentdescent_document import Parts
-from agentdescent_gateway import endpoint
+from agentdescent_gateway import Gateway, endpoint
 from agentdescent_models import AnthropicModel
 from support.gateway import PRICES, SEED, ask, chat, measure, model_at, post, simple_agent
 from support.server import Status
@@ -106,6 +106,20 @@ def test_unknown_fields_headers_and_queries_pass_unchanged(monkeypatch):
         ),
         ("Help {name} now.", "Help Ann Lee now.", "{name} needs help.", "Ann Lee needs help."),
         ("Context: {notes}", "Context: a\nb", r"Use \1: {notes}", "Use \\1: a\nb"),
+        ("Use: {notes}\n\nBe brief.\n", "Use: a\n\nBe brief.\n", "Use: {notes}", "Use: a\n"),
+        ("Be brief. {notes} Go.", "\nBe brief. a Go.", "{notes} Go.", "\na Go."),
+        (
+            'Say {{"a": 1}} to {who}.',
+            'Say {"a": 1} to me.',
+            'Tell {who} {{"b": 2}}',
+            'Tell me {"b": 2}',
+        ),
+        (
+            "Read {x} and then stop.",
+            "Read a and then stop. b and then stop.",
+            "{x}!",
+            "a and then stop. b!",
+        ),
         ("Search", "Searching. Search!", "Find", "Searching. Find!"),
         ("请简短回答", "好的请简短回答吧", "请回答", "好的请回答吧"),
         ("Be brief.", "Be brief. Be kind.", "Be brief. Be kind.", "Be brief. Be kind."),
@@ -127,6 +141,33 @@ def test_the_task_the_models_own_words_and_names_are_never_swapped(monkeypatch):
     assert upstream.requests[0].body == body | {
         "messages": [{"role": "system", "content": NEW}, *body["messages"][1:]]
     }
+
+
+def test_a_part_is_found_after_one_that_ends_in_a_slot(monkeypatch):
+    seed = {"first": "Greet {name}", "second": "Be brief."}
+    edited = Parts({"first": "Thank {name}", "second": "Be kind."})
+    with Upstream(lambda request: "yes") as upstream:
+        model, options = (
+            model_at(upstream, monkeypatch),
+            {"strategy": edited, "initial_state": None},
+        )
+        measure(
+            lambda *_: ask("hi", "Greet Ann\nBe brief."), model, gateway={"seed": seed}, **options
+        )
+    assert upstream.requests[0].system == "Thank Ann\nBe kind."
+
+
+def test_a_history_and_a_tools_result_that_quote_a_short_part_are_left_alone(monkeypatch):
+    said = {"role": "user", "content": "Get the weather for Oslo"}
+    body = chat("and now?", "Get the weather")
+    body["messages"] += [said, {"role": "tool", "content": "Get the weather at 9"}]
+    task = Task("t", "and now?", history=[said, {"role": "assistant", "content": "Rain."}])
+    with Upstream(lambda request: "yes") as upstream:
+        model = model_at(upstream, monkeypatch)
+        run = Gateway(lambda *_: post(body).status, model, seed="Get the weather")
+        evaluate([task], lambda *_: 1, run=run, strategy="document", initial_state=NEW)
+    assert upstream.requests[0].system == NEW
+    assert upstream.requests[0].turns[1:] == body["messages"][1:]
 
 
 @pytest.mark.parametrize("stream", [False, True])

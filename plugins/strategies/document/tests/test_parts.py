@@ -1,6 +1,7 @@
 """Several texts at once."""
 
 import pickle
+from contextlib import nullcontext
 
 import pytest
 
@@ -169,3 +170,19 @@ def test_credit_keeps_the_same_words_in_the_one_part_where_they_help():
 )
 def test_it_conforms(check):
     check({"name": "parts", "texts": TEXTS})
+
+
+@pytest.mark.parametrize(
+    ("seed", "added", "taken"),
+    [
+        ("Help {shop}.", 'Say {"a": 1}.', False),
+        ("Help {shop}.", 'Say {{"a": 1}}.', False),
+        ('Help {shop} with {{"b": 2}}.', 'Say {{"a": 1}}.', True),
+        ("Help the shop.", 'Say {"a": 1}.', True),
+    ],
+)
+def test_a_template_takes_no_brace_that_would_crash_format(seed, added, taken):
+    parts = Parts({"main": seed})
+    state = parts.initial()
+    with nullcontext() if taken else pytest.raises(ProposalRefused, match="braces"):
+        parts.validate(state | parts.edits(state, f'<insert after="main.1">{added}</insert>'))

@@ -13,7 +13,7 @@ from agentdescent import ContractError, nearest_choice, report_trace, report_usa
 
 VARIABLE = "AGENTDESCENT_REPORT"
 _NOT_SPACE = re.compile(r"\S")
-_AMOUNTS = {"input_tokens": (int,), "output_tokens": (int,), "cost": (int, float)}
+_AMOUNTS: dict[str, Any] = {"input_tokens": round, "output_tokens": round, "cost": float}
 _FIELDS = ("trace", *_AMOUNTS)
 
 
@@ -27,7 +27,7 @@ def read_reports(path: Path, limit: int, cut_short: bool) -> None:
     for report in map(_checked, _values(path.read_text("utf-8-sig", "replace"), cut_short)):
         steps = report.pop("trace", [])
         report_trace(*steps if isinstance(steps, list) else [steps])
-        spent |= {name: spent.get(name, 0) + amount for name, amount in report.items()}
+        spent |= {name: spent.get(name, 0) + _AMOUNTS[name](n) for name, n in report.items()}
     if spent:
         report_usage(**spent)
 
@@ -51,8 +51,8 @@ def _checked(report: Any) -> dict[str, Any]:
     for name, value in report.items():
         if name not in _FIELDS:
             raise _malformed(report, f"it has no field {name!r}; {nearest_choice(name, _FIELDS)}")
-        if name in _AMOUNTS and not (isinstance(value, _AMOUNTS[name]) and 0 <= value < math.inf):
-            raise _malformed(report, f"{name} must be an amount of 0 or more")
+        if name in _AMOUNTS and not (isinstance(value, int | float) and 0 <= value < math.inf):
+            raise _malformed(report, f"{name} must be a number of 0 or more")
     return report
 
 

@@ -19,6 +19,14 @@ _BYPASSED = (
     "unseen and no edit can reach it. It must take its address and key from OPENAI_BASE_URL and "
     "OPENAI_API_KEY, or from their ANTHROPIC_ twins; in Python, from endpoint()"
 )
+_STALE = (
+    "the agent sent the token of a finished rollout. Each rollout has its own, so the agent must "
+    "make its client anew for each task"
+)
+_CACHED = (
+    "the agent sent no request for tasks that took some before, so no edit can reach them. "
+    "If it keeps a cache of the model's replies, turn that off"
+)
 
 
 class Checks:
@@ -27,6 +35,10 @@ class Checks:
     def __init__(self, seed: Mapping[str, str], optional: Collection[str], tasks: int) -> None:
         self.bad_token = False
         """Whether a request has been refused for its token."""
+        self.stale_tokens = 0
+        """How many of those had the token of a finished rollout."""
+        self._asking: set[str] = set()
+        """The tasks for which the agent has sent requests."""
         self._unseen = {name: text for name, text in seed.items() if name not in optional}
         self._nearest: dict[str, tuple[float, str]] = {}
         self._compared: set[str] = set()
@@ -41,7 +53,8 @@ class Checks:
         with self._changed:
             self._running += 1
 
-    def saw_request(self) -> None:
+    def saw_request(self, task: str) -> None:
+        self._asking.add(task)
         if not self._used:
             with self._changed:
                 self._used = True
@@ -58,20 +71,23 @@ class Checks:
             self._running -= 1
             self._changed.notify_all()
 
-    def check_used(self, task: str, failure: BaseException | None) -> None:
-        """For a rollout that made no request. It counts only if another has used the gateway."""
+    def check_used(self, task: str, failure: BaseException | None, stale_before: int) -> None:
+        """For a rollout that made no request. It counts only if the agent needed none."""
         with self._changed:
             self._changed.wait_for(lambda: self._used or not self._running)
-            if self._used:
+            if self.stale_tokens > stale_before:
+                cause = _STALE
+            elif not self._used:
+                other_key = ". Its requests came with another key, perhaps from a .env file"
+                cause = _BYPASSED + other_key * self.bad_token
+            elif task in self._asking and not failure:
+                cause = _CACHED
+            else:
                 return
             self._silent.add(task)
-            cause = _BYPASSED
-            if self.bad_token:
-                cause += ". Its requests came with another key, perhaps from a .env file"
-            if failure:
-                cause += f". It ended with: {failure}"
             enough = len(self._silent) >= min(_TASKS_FOR_A_CLEAR_FAULT, self._tasks)
-        raise (BackendError if enough else Unmeasured)(cause)
+        ending = f". It ended with: {failure}" if failure else ""
+        raise (BackendError if enough else Unmeasured)(cause + ending)
 
     def check_texts(self, task: str, others: Collection[str]) -> None:
         """For a rollout that made requests, in which `others` were the texts that held no part."""

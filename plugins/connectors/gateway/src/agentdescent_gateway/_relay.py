@@ -87,7 +87,9 @@ class Relay:
             watcher.cancel()
 
     async def _send(self) -> list[str]:
-        self._is_sent = True
+        session, now = self._session, time.monotonic()
+        session.held_up += now - session.failed_at.pop(self._request.digest, self._waiting_since)
+        self._is_sent, self._waiting_since = True, now
         try:
             reply = await self._forward(time_left())
         finally:
@@ -172,7 +174,9 @@ class Relay:
             if passed[-1]:
                 self._heard()
                 await self._client.write(passed[-1])
-        if whole := stream.complete or stream.ended:
+        # Some servers send no last event, and some no usage, but none of them only now and then.
+        lacks_usage = self._upstream.reports_usage and not stream.usage
+        if whole := stream.ended or (stream.complete and not lacks_usage):
             self._bill(stream.usage)
         if stream.error:
             at_fault = any(word in json.dumps(stream.error) for word in _REQUEST_AT_FAULT)
@@ -190,18 +194,19 @@ class Relay:
 
     def _no_reply(self, body: Any) -> AgentDescentError:
         said = f"{self._service.endpoint.url} sent no model's reply: {str(body)[:200]!r}"
-        if str(body).lstrip().startswith("<") and not self._upstream.understood:
+        if str(body).lstrip().startswith("<") and not self._upstream.answers:
             return BackendError(f"{said}. Check base_url, which may need /v1")
         return TransientError(said)
 
     def _bill(self, usage: Any) -> None:
         free = self._service.usage(0, 0) if self._request.route.is_free else None
         self._used = self._service.reported(usage) or free
-        if self._used:
+        if self._used and self._used.tokens:
+            self._upstream.reports_usage = True
             self._session.most_tokens = max(self._session.most_tokens, self._used.tokens)
 
     def _succeed(self, reply: Any) -> None:
-        self._upstream.understood = True
+        self._upstream.answers += 1
         if not self._abandoned:
             self._session.outages.pop(self._request.digest, None)
         self._conclude(reply, "")
@@ -214,11 +219,18 @@ class Relay:
             await self._client.fail(502, str(fault), may_retry=isinstance(fault, TransientError))
 
     def _note(self, fault: AgentDescentError) -> None:
-        """A request that the service will not take is the agent's own failure, and is scored."""
-        if isinstance(fault, TransientError):
-            self._session.outages[self._request.digest] = fault
-        elif isinstance(fault, BackendError) and not isinstance(fault, Unmeasured):
-            self._session.fatal = self._session.fatal or fault
+        """A request that a working service will not take is the agent's failure, and is scored."""
+        session, digest = self._session, self._request.digest
+        is_rejected = isinstance(fault, BackendError) and isinstance(fault, Unmeasured)
+        if is_rejected and (field := self._request.blamed_field(str(fault))):
+            fault, is_rejected = (
+                self._upstream.refused_field(field, self._request.body, fault),
+                False,
+            )
+        if isinstance(fault, TransientError) or (is_rejected and not self._upstream.answers):
+            session.outages[digest], session.failed_at[digest] = fault, self._waiting_since
+        elif isinstance(fault, BackendError) and not is_rejected:
+            session.fatal = session.fatal or fault
         self._conclude(None, str(fault))
 
     def _conclude(self, reply: Any, error: str) -> None:
@@ -234,7 +246,12 @@ class Relay:
     def _abandon(self) -> None:
         if not (self._abandoned or self._answered):
             self._abandoned = True
-            self._session.gave_up(self._request.digest, self._waiting_since)
+            session, digest = self._session, self._request.digest
+            if not self._is_sent:
+                session.outages[digest] = TransientError("the agent gave up waiting for its turn")
+            elif silence := session.long_silence(self._waiting_since):
+                session.outages.setdefault(digest, self._upstream.stalled(digest, silence))
+            session.failed_at[digest] = self._waiting_since
 
     async def _watch_agent(self) -> None:
         await self._client.left()

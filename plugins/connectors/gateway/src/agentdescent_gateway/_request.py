@@ -25,9 +25,17 @@ class Request:
     data: bytes
     digest: bytes
     swap: Swap
-    hides_usage: bool
+    set_fields: Json
+    """Those that the gateway added or changed."""
     likely_tokens: int
     at_most: Usage
+
+    @property
+    def hides_usage(self) -> bool:
+        return "stream_options" in self.set_fields
+
+    def blamed_field(self, error: str) -> str | None:
+        return next((name for name in self.set_fields if name in error), None)
 
     @classmethod
     def of(cls, route: Route, data: bytes, session: Session, upstream: Upstream) -> Request:
@@ -39,7 +47,7 @@ class Request:
             body = swap.apply(body) if route.stream else body
         except (ValueError, RecursionError) as error:
             raise Refused(400, f"the request is not usable JSON: {error}") from error
-        caps, reply = capped(route, body, upstream.max_tokens, upstream.is_openai)
+        caps, reply = capped(route, body, upstream.max_tokens, upstream.prefers_new_cap)
         usage = asking_for_usage(route, body)
         if swap.changed or caps or usage:
             data = json.dumps(body | caps | usage).encode()
@@ -52,4 +60,4 @@ class Request:
         # A reservation with no reply in it would be taken for one of unknown length.
         at_most = service.usage(most, reply if route.caps else 1)
         digest = blake2b(route.path.encode() + data, digest_size=16).digest()
-        return cls(route, body, data, digest, swap, bool(usage), likely + reply, at_most)
+        return cls(route, body, data, digest, swap, caps | usage, likely + reply, at_most)

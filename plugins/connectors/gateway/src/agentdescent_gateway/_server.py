@@ -43,6 +43,7 @@ class Server:
         self._model, self._checks = model, checks
         self._max_request_bytes, self._records = max_request_bytes, records
         self._sessions: dict[str, Session] = {}
+        self._issued: set[str] = set()
         self._models_seen: set[str] = {model.model}
         self._lock = threading.Lock()
 
@@ -70,6 +71,8 @@ class Server:
 
     def open(self, session: Session) -> Endpoint:
         self._sessions[session.token] = session
+        self._issued.add(session.token)
+        session.stale_before = self._checks.stale_tokens
         return Endpoint(f"{self._url}/v1", self._url, session.token)
 
     def close(self, session: Session) -> None:
@@ -122,6 +125,7 @@ class Server:
         session = next(filter(None, map(self._sessions.get, client.tokens)), None)
         if session is None:
             self._checks.bad_token = True
+            self._checks.stale_tokens += not self._issued.isdisjoint(client.tokens)
             await client.fail(401, "the request lacks the token of a rollout that is under way")
             return
         try:
@@ -145,7 +149,7 @@ class Server:
 
     async def _read(self, client: Client, session: Session) -> Request:
         session.requests += 1
-        self._checks.saw_request()
+        self._checks.saw_request(session.task.id)
         if (route := ROUTES.get((client.method, client.path.removeprefix("/v1")))) is None:
             known = ", ".join(f"/v1{path}" for _, path in ROUTES)
             session.unknown_route = (

@@ -9,12 +9,14 @@ from collections.abc import Callable, Mapping
 from contextvars import copy_context
 from typing import Any
 
-from agentdescent import BackendError, Task, TransientError
+from agentdescent import AgentDescentError, BackendError, Task, TransientError, UnusableReply
 from agentdescent_gateway._swap import Texts
 from agentdescent_gateway._trace import Trace
 
 _STALLED, _LEAST_STALL = 4, 0.05
 """A wait is an outage if it is this many times any that ended well, and at least this long."""
+_HELD_UP = 0.1
+"""A command that times out after losing this share of its time to others is run again."""
 
 
 class Session:
@@ -23,8 +25,10 @@ class Session:
     def __init__(self, seed: Mapping[str, str], candidate: Mapping[str, str], task: Task) -> None:
         self.token = f"sk-agentdescent-{secrets.token_hex(16)}"
         self.task, self.trace = task, Trace()
-        self.texts = Texts(seed, candidate, str(task.prompt))
+        self.texts = Texts(seed, candidate, task)
         self.requests = 0
+        self.stale_before = 0
+        """How many finished rollouts' tokens had been refused when it began."""
         self.handlers: dict[asyncio.Task[Any], Callable[[], None]] = {}
         """The requests under way, each with what to call if the rollout ends first."""
         self.ended = False
@@ -33,27 +37,34 @@ class Session:
         self.fatal: BaseException | None = None
         """What stops the rollout whatever the agent makes of it, such as a spent budget."""
         self.unknown_route: str | None = None
-        self.outages: dict[bytes, TransientError] = {}
+        self.held_up = 0.0
+        """Seconds that its requests waited for the budget, a rate limit or a retry."""
+        self.failed_at: dict[bytes, float] = {}
+        self.outages: dict[bytes, AgentDescentError] = {}
         """By request. One is struck out if the agent sends that request again and is answered."""
         self.context = copy_context()
         """In a copy of this, the run's meter knows the rollout."""
+        self._began = time.monotonic()
         self._slowest = self._last_answer = 0.0
 
     def heard(self, waited: float) -> None:
         """The agent has been sent some of a reply, after this many seconds."""
         self._slowest, self._last_answer = max(self._slowest, waited), time.monotonic()
 
-    def gave_up(self, request: bytes, since: float) -> None:
-        """The agent has stopped waiting, or been stopped. A long silence is not its own doing."""
+    def long_silence(self, since: float) -> float | None:
+        """For when the agent stops waiting: the seconds of silence, unless that is usual."""
         silence = time.monotonic() - max(since, self._last_answer)
-        if silence > max(_STALLED * self._slowest, _LEAST_STALL):
-            cause = f"the agent gave up after the model had been silent for {silence:.1f} s"
-            self.outages.setdefault(request, TransientError(cause))
+        return silence if silence > max(_STALLED * self._slowest, _LEAST_STALL) else None
 
-    def fault(self, agent_failed: bool) -> BaseException | None:
+    def fault(self, failure: BaseException | None) -> BaseException | None:
         """The error that stands in place of the agent's outcome, which must not become a score."""
         if self.fatal:
             return self.fatal
-        if self.unknown_route and agent_failed:
+        if self.unknown_route and failure:
             return BackendError(self.unknown_route)
-        return next(reversed(self.outages.values()), None)
+        if self.outages:
+            return next(reversed(self.outages.values()))
+        timed_out = isinstance(failure, UnusableReply) and failure.cause == "timeout"
+        if timed_out and self.held_up > _HELD_UP * (time.monotonic() - self._began):
+            return TransientError(f"the agent timed out, but was held up for {self.held_up:.1f} s")
+        return None

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
-from asyncio import to_thread
+from asyncio import wrap_future
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -161,19 +162,29 @@ async def _awaited(
         with giving(endpoint):
             output = await work
     except BaseException as failure:
-        await to_thread(_conclude, running, session, failure)
+        await _conclude_in_a_thread(running, session, failure)
         raise
-    await to_thread(_conclude, running, session, None)
+    await _conclude_in_a_thread(running, session, None)
     return output
+
+
+async def _conclude_in_a_thread(
+    running: _Running, session: Session, failure: BaseException | None
+) -> None:
+    # It may wait for other rollouts, so it must not take a thread of the pool that they share.
+    thread = ThreadPoolExecutor(1)
+    concluded = thread.submit(_conclude, running, session, failure)
+    thread.shutdown(wait=False)
+    await wrap_future(concluded)
 
 
 def _conclude(running: _Running, session: Session, failure: BaseException | None) -> None:
     """End a rollout, and raise if its outcome says nothing of the artifact."""
     running.checks.rollout_ended()
     running.server.close(session)
-    if fault := session.fault(agent_failed=failure is not None):
+    if fault := session.fault(failure):
         raise fault
     if not session.requests:
-        running.checks.check_used(session.task.id, failure)
+        running.checks.check_used(session.task.id, failure, session.stale_before)
     else:
         running.checks.check_texts(session.task.id, session.texts.unmatched)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from agentdescent import placeholders
+from agentdescent import Task
+from agentdescent_gateway._matching import Found, fill, pattern_of
 
 WHOLE = "artifact"
 """The name of the one text of an artifact that has no parts."""
@@ -15,15 +14,16 @@ WHOLE = "artifact"
 _IDENTIFIERS = frozenset(
     {"model", "role", "type", "name", "id", "call_id", "tool_call_id", "tool_use_id", "url", "data"}
 )
+_RESULTS = ("tool", "tool_result", "function_call_output")
+_WORDS_BEYOND_CHANCE = 8
+"""In a tool's result, a shorter text is taken for data, and a longer for a prompt that it read."""
 
 
 class _Match(NamedTuple):
-    start: int
-    end: int
-    part: str | None
-    text: str
-    """What is sent in its place."""
-    values: dict[str, str]
+    found: Found
+    part: str
+    text: str | None
+    """What is sent in its place, unless it stays as it is."""
 
 
 class _Swapped(NamedTuple):
@@ -35,40 +35,68 @@ class _Swapped(NamedTuple):
 class Texts:
     """One rollout's texts. Each request repeats most of the last, so a string is searched once."""
 
-    def __init__(self, seed: Mapping[str, str], candidate: Mapping[str, str], prompt: str) -> None:
-        self._seed, self._candidate, self._prompt = seed, candidate, prompt
-        self._swapped: dict[str, _Swapped] = {}
-        for text in (*seed.values(), *candidate.values()):
-            _patterns(text.strip())  # here, compiling holds up no request
+    def __init__(self, seed: Mapping[str, str], candidate: Mapping[str, str], task: Task) -> None:
+        self._pairs = {part: (text.strip(), candidate[part].strip()) for part, text in seed.items()}
+        said = [turn.get("content") for turn in task.history if turn["role"] == "user"]
+        self._quoted = [text for text in (task.prompt, *said) if text and isinstance(text, str)]
+        self._swapped: dict[tuple[str, bool], _Swapped] = {}
+        for pair in self._pairs.values():
+            for text in pair:
+                pattern_of(text)  # here, compiling holds up no request
 
     @property
     def unmatched(self) -> list[str]:
         """The strings of its requests that held no part."""
-        return [text for text, swapped in self._swapped.items() if not swapped.parts]
+        return [text for (text, _), swapped in self._swapped.items() if not swapped.parts]
 
-    def swapped(self, text: str) -> _Swapped:
-        if text not in self._swapped:
-            sent, marked, parts = text, text, list[str]()
-            for start, end, part, new, values in _without_overlaps([*self._matches(text)])[::-1]:
-                if part:
-                    parts.insert(0, part)
-                    sent = sent[:start] + new + sent[end:]
-                    marked = marked[:start] + _mark(part, values) + marked[end:]
-            self._swapped[text] = _Swapped(sent, marked, parts)
-        return self._swapped[text]
+    def swapped(self, text: str, is_result: bool) -> _Swapped:
+        if (text, is_result) not in self._swapped:
+            self._swapped[text, is_result] = self._swap(text, is_result)
+        return self._swapped[text, is_result]
 
-    def _matches(self, text: str) -> Iterator[_Match]:
-        for part, seed in self._seed.items():
-            old, new = seed.strip(), self._candidate[part].strip()
-            for found, values in _find(old, text):
-                sent = found[0] if new == old else _fill(new, values)
-                yield _Match(*found.span(), part, sent, values)
-            # An agent that reads the artifact itself has sent the candidate already.
-            for found, values in _find(new, text) if new != old else ():
-                yield _Match(*found.span(), part, found[0], values)
+    def _swap(self, text: str, is_result: bool, within: tuple[str, ...] = ()) -> _Swapped:
+        sent, marked, parts = text, text, list[str]()
+        for found, part, new in _without_overlaps(self._matches(text, is_result, within))[::-1]:
+            # An agent may fill one part's slot with another part.
+            inner = {s: self._swap(v, is_result, (*within, part)) for s, v in found.values.items()}
+            if new is None and all(inner[s].sent == value for s, value in found.values.items()):
+                piece = text[found.start : found.end]
+            else:
+                piece = fill(new or self._pairs[part][1], {s: v.sent for s, v in inner.items()})
+            mark = _mark(part, {slot: value.marked for slot, value in inner.items()})
+            sent = sent[: found.start] + piece + sent[found.end :]
+            marked = marked[: found.start] + mark + marked[found.end :]
+            parts = [part, *(name for value in inner.values() for name in value.parts), *parts]
+        return _Swapped(sent, marked, parts)
+
+    def _matches(self, text: str, is_result: bool, within: tuple[str, ...]) -> list[_Match]:
+        matches = [
+            match
+            for part, (old, new) in self._pairs.items()
+            if part not in within and not (is_result and len(old.split()) < _WORDS_BEYOND_CHANCE)
+            for match in _places(part, old, new, text)
+        ]
         # A task that quotes a part must reach the model as it is.
-        if self._prompt and (start := text.find(self._prompt)) >= 0:
-            yield _Match(start, start + len(self._prompt), None, self._prompt, {})
+        for quoted in self._quoted if matches else ():
+            if (start := text.find(quoted)) >= 0:
+                span = range(start, start + len(quoted) + 1)
+                matches = [m for m in matches if not all(end in span for end in m.found.core)]
+        return matches
+
+
+def _places(part: str, old: str, new: str, text: str) -> Iterator[_Match]:
+    if not (seeds := pattern_of(old).find(text)) and ("{{" in old or "}}" in old):
+        old, new = (each.replace("{{", "{").replace("}}", "}") for each in (old, new))
+        seeds = pattern_of(old).find(text)  # as `str.format` leaves them
+    # An agent that reads the artifact itself has sent the candidate already. Where one text holds
+    # the other, both are found, and it is the longer that was sent.
+    candidates = pattern_of(new).find(text) if new != old else []
+    if len("".join(pattern_of(new).words)) > len("".join(pattern_of(old).words)):
+        seeds = [seed for seed in seeds if not any(_overlap(seed, c) for c in candidates)]
+    else:
+        candidates = [c for c in candidates if not any(_overlap(seed, c) for seed in seeds)]
+    yield from (_Match(found, part, None if new == old else new) for found in seeds)
+    yield from (_Match(found, part, None) for found in candidates)
 
 
 class Swap:
@@ -80,21 +108,24 @@ class Swap:
         self._texts = texts
         self._marked: dict[str, str] = {}
 
-    def apply(self, data: Any) -> Any:
+    def apply(self, data: Any, is_result: bool = False) -> Any:
         if isinstance(data, str):
-            sent, marked, parts = self._texts.swapped(data)
+            sent, marked, parts = self._texts.swapped(data, is_result)
             if parts:
                 self.found |= dict.fromkeys(parts)
                 self.changed |= sent != data
                 self._marked[sent] = marked
             return sent
         if isinstance(data, list):
-            return [*map(self.apply, data)]
+            return [self.apply(item, is_result) for item in data]
         if not isinstance(data, dict) or _is_the_models_own(data):
             return data
+        is_result = is_result or data.get("role") in _RESULTS or data.get("type") in _RESULTS
         return {
-            name: value if name in _IDENTIFIERS and isinstance(value, str) else self.apply(value)
-            for name, value in data.items()
+            name: item
+            if name in _IDENTIFIERS and isinstance(item, str)
+            else self.apply(item, is_result)
+            for name, item in data.items()
         }
 
     def marked(self, text: str) -> str:
@@ -108,57 +139,14 @@ def _is_the_models_own(data: dict[str, Any]) -> bool:
 
 def _without_overlaps(matches: list[_Match]) -> list[_Match]:
     kept: list[_Match] = []
-    for match in sorted(matches, key=lambda match: match.start - match.end):
-        if all(match.end <= other.start or other.end <= match.start for other in kept):
+    for match in sorted(matches, key=lambda match: match.found.start - match.found.end):
+        if not any(_overlap(match.found, other.found) for other in kept):
             kept.append(match)
-    return sorted(kept, key=lambda match: match.start)
+    return sorted(kept, key=lambda match: match.found.start)
 
 
-def _find(wanted: str, text: str) -> Iterator[tuple[re.Match[str], dict[str, str]]]:
-    """Each place where a text stands, with what the agent put in its placeholders."""
-    word, exact, template, slots = _patterns(wanted)
-    if word and word in text:
-        if found := [*exact.finditer(text)]:
-            yield from ((match, {}) for match in found)
-        elif template:
-            for match in template.finditer(text):
-                yield match, dict(zip(slots, match.groups(), strict=True))
-
-
-@lru_cache(256)
-def _patterns(text: str) -> tuple[str, re.Pattern[str], re.Pattern[str] | None, list[str]]:
-    """A word to look for first, the text's pattern, that of its filled forms, and their slots."""
-    names = placeholders(text)
-    pieces = _slots(names).split(text) if names else [text]
-    literals, slots = pieces[::2], pieces[1::2]
-    word = max(" ".join(literals).split(), key=len, default="")
-    # A short text must not be found inside a longer word. Scripts with no spaces have no such edge.
-    before, after = (
-        edge * bool(re.match("[A-Za-z0-9]", end))
-        for edge, end in (("(?<![A-Za-z0-9_])", text[:1]), ("(?![A-Za-z0-9_])", text[-1:]))
-    )
-    exact = re.compile(before + _spaced(text) + after)
-    if not slots:
-        return word, exact, None, slots
-    # Atomic groups keep the search from trying every way to fill the slots.
-    filled = [f"(?>(.*?){_spaced(literal)})" for literal in literals[1:]]
-    if not literals[-1]:
-        filled[-1] = "(.*)"
-    opening = before + _spaced(literals[0]) if literals[0] else r"\A"
-    return word, exact, re.compile(opening + "".join(filled), re.DOTALL), slots
-
-
-def _spaced(text: str) -> str:
-    """Agents indent, wrap and dedent their prompts, so any space stands for any other."""
-    return r"\s+".join(map(re.escape, re.split(r"\s+", text)))
-
-
-def _slots(names: list[str]) -> re.Pattern[str]:
-    return re.compile("(" + "|".join(map(re.escape, sorted(names, key=len, reverse=True))) + ")")
-
-
-def _fill(text: str, values: dict[str, str]) -> str:
-    return _slots([*values]).sub(lambda slot: values[slot[0]], text) if values else text
+def _overlap(one: Found, other: Found) -> bool:
+    return one.start < other.end and other.start < one.end
 
 
 def _mark(part: str, values: dict[str, str]) -> str:

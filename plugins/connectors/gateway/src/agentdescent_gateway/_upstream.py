@@ -8,8 +8,8 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from agentdescent import AgentDescentError, BackendError, TransientError
-from agentdescent_gateway._protocols import Route
+from agentdescent import AgentDescentError, BackendError, TransientError, Unmeasured
+from agentdescent_gateway._protocols import Json, Route
 from agentdescent_models import AnthropicModel, OpenAIModel
 
 _LONGEST_SILENCE, _CONNECT_TIMEOUT = 600.0, 10.0
@@ -34,10 +34,12 @@ class Upstream:
             endpoint.url.removesuffix("/v1") + "/v1" if self._is_anthropic else endpoint.url
         )
         address = urlsplit(self._root)
-        self.is_openai = address.hostname == "api.openai.com"
+        self.prefers_new_cap = address.hostname == "api.openai.com"
         self._proxy = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
-        self.understood = False
-        """Whether it has ever sent a reply of a model."""
+        self.answers = 0
+        self.reports_usage = False
+        self._first_stalls: dict[bytes, int] = {}
+        """For each request that went unanswered, how many others had been answered by then."""
         self._reached = False
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar()
@@ -94,6 +96,20 @@ class Upstream:
         # A server that has answered before is probably restarting, and worth the wait.
         error = TransientError if self._reached else BackendError
         return error(f"cannot reach {url} ({detail}). Start the server, or check base_url")
+
+    def stalled(self, request: bytes, silence: float) -> AgentDescentError:
+        """A request that stalls again while others are answered is slow, and no outage."""
+        cause = f"the agent gave up after the model had been silent for {silence:.1f} s"
+        is_up = self._first_stalls.setdefault(request, self.answers) < self.answers
+        return Unmeasured(f"{cause}, again") if is_up else TransientError(cause)
+
+    def refused_field(self, field: str, body: Json, fault: Exception) -> AgentDescentError:
+        """The service has refused a field that the gateway set, so the agent is not to blame."""
+        if field == "max_tokens" and field not in body and "max_completion_tokens" in str(fault):
+            self.prefers_new_cap = True
+            return TransientError(str(fault))
+        advice = "" if field == "stream_options" else "; raise the model's max_tokens, or remove it"
+        return BackendError(f"{fault}. It was the gateway that set {field}{advice}")
 
     async def close(self) -> None:
         await self._http.close()
