@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agentdescent import placeholders
 
-_DISTINCTIVE_WORDS = 3
+_DISTINCTIVE_WORDS = 2
 
 
 class Found(NamedTuple):
