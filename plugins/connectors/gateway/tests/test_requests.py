@@ -239,7 +239,7 @@ def test_an_async_agent_may_make_requests_side_by_side(monkeypatch):
 def test_the_models_rate_limit_is_kept(monkeypatch):
     with Upstream(lambda request: "yes") as upstream:
         model = model_at(upstream, monkeypatch, requests_per_minute=1)
-        done = measure(simple_agent, model, 3, max_seconds=3)
+        done = measure(simple_agent, model, 3, max_seconds=3, max_concurrency=1)
     assert (len(upstream.requests), done.score, done.unmeasured) == (1, 1, 2)
 
 

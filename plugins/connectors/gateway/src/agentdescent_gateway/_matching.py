@@ -61,7 +61,8 @@ def _filled(before: str, literals: list[str]) -> re.Pattern[str]:
     if not literals[-1]:
         rest[-1] = r"(.*\S|)"
     elif len(literals[-1].split()) >= _DISTINCTIVE_WORDS:  # the value may quote these words
-        rest[-1] = f"(.*){_spaced(literals[-1])}"
+        value = r"(.*\S|)" if literals[-1][0].isspace() else "(.*)"
+        rest[-1] = value + _spaced(literals[-1])
     opening = before + _spaced(literals[0]) if literals[0] else r"\A"
     return re.compile(opening + "".join(rest), re.DOTALL)
 
