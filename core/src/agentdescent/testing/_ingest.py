@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import random
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import FrameType
@@ -19,7 +20,7 @@ from agentdescent.testing._world import make_tasks
 
 Ingest = Callable[[EvidenceCard], None]
 
-_THREADS, _CARDS = 4, 12
+_THREADS, _CARDS, _ORDERS = 4, 12, 12
 
 
 def leaves_its_input_unchanged(subject: Subject) -> None:
@@ -36,6 +37,8 @@ def ingest_is_safe_under_threads(subject: Subject) -> None:
     # A lost card shows only if the reports count the cards that were fed.
     only_if(calm != _considered(subject, partial(_in_turn, [])))
     raced = _considered(subject, partial(_at_once, _idle_cards()))
+    # Threads also change the cards' order, and a count that depends on it cannot show a loss.
+    only_if(raced == calm or all(count == calm for count in _in_other_orders(subject)))
     require(raced == calm, f"its reports count {calm} cards in turn, and {raced} from threads")
 
 
@@ -44,8 +47,14 @@ def _considered(subject: Subject, feed: Callable[[Ingest], None]) -> int:
     return sum(decision.considered for decision in result.decisions)
 
 
+def _in_other_orders(subject: Subject) -> Iterator[int]:
+    for seed in range(_ORDERS):
+        cards = random.Random(seed).sample(_idle_cards(), _CARDS)
+        yield _considered(subject, partial(_in_turn, cards))
+
+
 def _idle_cards() -> list[EvidenceCard]:
-    """Cards that change no score, so that their order cannot matter."""
+    """Cards that change no score, so that their order seldom matters."""
     refs = make_tasks(1, "train")
     return [make_card({f"idle-{i}": f"idle {i}"}, trajectory_refs=refs[:]) for i in range(_CARDS)]
 
