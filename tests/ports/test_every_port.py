@@ -33,7 +33,7 @@ def test_it_completes_a_run_from_a_config(name, tmp_path):
             artifact={},
             data={"test": 4, "held_out": 4},
             policies={"aggregator": {"name": name, **SMALL.get(name, {})}},
-            run={"rounds": 3, "max_concurrency": 1 if name == "rzero" else 4},
+            run={"rounds": 3, "max_calls": 400, "max_concurrency": 1 if name == "rzero" else 4},
         )
         result = cli("run", config, "--json").json
     assert result["final_reward"] > result["seed_reward"]

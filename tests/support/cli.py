@@ -72,7 +72,7 @@ def quiz_config(folder, server, **changes):
         "artifact": {"file": "prompt.md"},
         "model": {"name": "solver", "max_tokens": 50, **prices},
         "reflector": {"name": "writer", "max_tokens": 500, **prices},
-        "run": {"max_calls": 400},
+        "run": {"max_calls": 220},
     }
     for name, table in changes.items():
         tables[name] = tables.get(name, {}) | table if table else None

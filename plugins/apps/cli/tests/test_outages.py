@@ -28,7 +28,7 @@ def test_an_exact_bill_is_not_called_an_estimate(finished):
 def test_an_outage_is_announced_in_plain_text_and_waited_out(server, tmp_path, caplog):
     down = Status(503, "gone \x1b[2J", headers={"Retry-After": "0.01"})
     server.reply = lambda request: teacher(request) if "is down" in caplog.text else down
-    ran = cli("run", quiz_config(tmp_path, server))
+    ran = cli("run", quiz_config(tmp_path, server, run={"max_calls": 400}))
     assert ran.err.count("warning: the solver is down, and the run will wait") == 1
     assert "\x1b" not in ran.err and ran.out.startswith("Better")
 
