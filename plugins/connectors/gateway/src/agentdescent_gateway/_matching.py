@@ -24,9 +24,10 @@ class Pattern:
         names = placeholders(text)
         pieces = _slots(names).split(text) if names else [text]
         literals, self._slots = pieces[::2], pieces[1::2]
-        self.words = " ".join(literals).split()
-        """Those outside its slots."""
-        self._longest_word = max(self.words, key=len, default="")
+        words = " ".join(literals).split()
+        self.length = sum(map(len, words))
+        """In characters, without its slots and spaces."""
+        self._longest_word = max(words, key=len, default="")
         self._open_ends = not literals[0], not literals[-1]
         # A short text must not be found inside a longer word. Some scripts have no such edge.
         before = "(?<![A-Za-z0-9_])" * bool(re.match("[A-Za-z0-9]", text[:1]))
@@ -35,7 +36,7 @@ class Pattern:
         self._filled = _filled(before, literals) if self._slots else None
 
     def find(self, text: str) -> list[Found]:
-        if not self.words or self._longest_word not in text:
+        if not self.length or self._longest_word not in text:
             return []
         if exact := [*self._exact.finditer(text)]:
             return [Found(*match.span(), match.span(), {}) for match in exact]

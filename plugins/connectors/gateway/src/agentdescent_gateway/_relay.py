@@ -221,12 +221,9 @@ class Relay:
     def _note(self, fault: AgentDescentError) -> None:
         """A request that a working service will not take is the agent's failure, and is scored."""
         session, digest = self._session, self._request.digest
-        is_rejected = isinstance(fault, BackendError) and isinstance(fault, Unmeasured)
-        if is_rejected and (field := self._request.blamed_field(str(fault))):
-            fault, is_rejected = (
-                self._upstream.refused_field(field, self._request.body, fault),
-                False,
-            )
+        if _is_rejection(fault) and (field := self._request.blamed_field(str(fault))):
+            fault = self._upstream.refused_field(field, self._request.body, fault)
+        is_rejected = _is_rejection(fault)
         if isinstance(fault, TransientError) or (is_rejected and not self._upstream.answers):
             session.outages[digest], session.failed_at[digest] = fault, self._waiting_since
         elif isinstance(fault, BackendError) and not is_rejected:
@@ -258,3 +255,7 @@ class Relay:
         self._abandon()
         if not self._is_sent:  # nobody would read the reply
             self._task.cancel()
+
+
+def _is_rejection(fault: AgentDescentError) -> bool:
+    return isinstance(fault, BackendError) and isinstance(fault, Unmeasured)

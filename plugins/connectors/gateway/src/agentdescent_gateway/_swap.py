@@ -91,7 +91,7 @@ def _places(part: str, old: str, new: str, text: str) -> Iterator[_Match]:
     # An agent that reads the artifact itself has sent the candidate already. Where one text holds
     # the other, both are found, and it is the longer that was sent.
     candidates = pattern_of(new).find(text) if new != old else []
-    if len("".join(pattern_of(new).words)) > len("".join(pattern_of(old).words)):
+    if pattern_of(new).length > pattern_of(old).length:
         seeds = [seed for seed in seeds if not any(_overlap(seed, c) for c in candidates)]
     else:
         candidates = [c for c in candidates if not any(_overlap(seed, c) for seed in seeds)]
