@@ -1,5 +1,4 @@
 site_name: AgentDescent
-use_directory_urls: false
 exclude_docs: examples/
 validation: { omitted_files: warn, unrecognized_links: warn, anchors: warn }
 
@@ -8,14 +7,17 @@ theme:
   font: false # it would be fetched from another site
   features: [navigation.sections, content.code.copy]
 
+extra:
+  polyfills: [assets/iframe-worker.js] # with none of this name, the theme fetches one
+
 markdown_extensions:
   - tables
   - toc: { permalink: true }
   - pymdownx.superfences
-  - pymdownx.snippets: { check_paths: true }
 
 plugins:
   - search
+  - offline
   - mkdocstrings:
       handlers:
         python:
@@ -32,7 +34,8 @@ nav:
   - your-agent.md
   - Using it: [cli.md, config.md, data.md, models.md, scorers.md, metrics.md, strategies.md, reflector.md]
   - Agents: [agents.md, gateway.md, parts.md]
-  - Optimizers: [optimizers.md, credit.md, credit-model.md, policies.md, ports.md]
+  - Optimizers: [optimizers.md, credit.md, credit-model.md, policies.md]
+  - Ports: [ports/gepa.md, ports/skillopt.md, ports/evoskill.md, ports/promptbreeder.md, ports/rzero.md, ports/adas.md, ports/dgm.md, ports/godel.md]
   - In code: [python.md, dspy.md, cluster.md, writing-a-plugin.md, abilities.md, reference.md]
   - How it works: [guarantees.md, stored-runs.md, architecture.md]
   - Benchmarks:

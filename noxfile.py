@@ -46,7 +46,7 @@ def tests(session):
         quietly = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
         with session.chdir(ROOT / "tests/agents/node"):
             session.run(npm, "install", *quietly, "--no-update-notifier", "--loglevel=error")
-    run(session, "pytest", "-n", "auto", "-m", "not packaging", *session.posargs)
+    run(session, "pytest", "-n", "auto", "-m", "not packaging and not site", *session.posargs)
 
 
 @nox.session
@@ -58,9 +58,10 @@ def packaging(session):
 
 @nox.session
 def docs(session):
-    """Build the manual into site/."""
+    """Build the manual into site/, and try it in a browser."""
     session.env["NO_MKDOCS_2_WARNING"] = "1"  # the theme's notice about its own future
     run(session, "mkdocs", "build", "--strict")
+    run(session, "pytest", "tests/docs/test_site.py")
 
 
 @nox.session(default=False)

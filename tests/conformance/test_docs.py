@@ -1,4 +1,4 @@
-"""The manual describes every ability, and its guide to plugins includes its example files."""
+"""The manual describes every ability."""
 
 import re
 
@@ -12,8 +12,3 @@ def test_the_tables_list_every_ability_with_its_member():
     listed = set(re.findall(r"^\| `(\w+)` \| `(\w+)", page, re.MULTILINE))
     protocols = [value for value in vars(abilities).values() if isinstance(value, type)]
     assert listed == {(protocol.__name__, member_of(protocol)) for protocol in protocols}
-
-
-def test_no_formatter_has_rewritten_an_include():
-    page = (ROOT / "docs/writing-a-plugin.md").read_text(encoding="utf-8")
-    assert set(re.findall(r'^(--8.*)"docs/', page, re.MULTILINE)) == {"--8<-- "}

@@ -43,7 +43,17 @@ def test_each_python_example_runs(code, tmp_path):
 
 @pytest.mark.parametrize("fragment", blocks("toml"))
 def test_each_config_has_known_keys_only(fragment):
-    check_tables(tomllib.loads(fragment))
+    if "project" not in (tables := tomllib.loads(fragment)):  # a plugin's own pyproject.toml
+        check_tables(tables)
+
+
+def test_every_page_reads_whole_on_a_code_host():
+    assert not [page.name for page in PAGES if re.search(r"--8 ?<|^!!!", text_of(page), re.M)]
+
+
+@pytest.mark.parametrize("name", ["agent.py", "agent.toml"])
+def test_the_agent_on_its_page_is_the_one_that_is_tested(name):
+    assert text_of(f"docs/examples/order-agent/{name}") in text_of("docs/your-agent.md")
 
 
 PORT_PAGES = [page for page in PAGES if "Departures from the original" in text_of(page)]

@@ -11,7 +11,7 @@ from uv import find_uv_bin
 
 from support.data import ROOT
 
-_INHERITED = ("PYTHONPATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
+_INHERITED = ("PYTHONPATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON")
 
 
 def run(*command, cwd=None, status=0, **variables):
@@ -77,6 +77,19 @@ def environment(wheels, tmp_path):
 def reused(wheels, tmp_path_factory):
     """For installs with `--exact`, which remove the rest. NumPy is then compiled only once."""
     return Environment(tmp_path_factory.mktemp("reused"), wheels)
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Runs lines of bash in an empty folder, with uv but none of the tests' environment."""
+
+    def run_lines(lines, **variables):
+        first = f'set -e; uv() {{ {shlex.quote(find_uv_bin())} "$@"; }}'
+        path = os.pathsep.join([f"{sys.base_prefix}/bin", os.defpath])
+        script = "\n".join([first, *lines])
+        return run("bash", "-c", script, cwd=tmp_path, PATH=path, **variables)
+
+    return run_lines
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """The manual's third-party gate, beside plugins that are broken or clash."""
 
 import json
-import shutil
+import re
 
 import pytest
 
@@ -11,17 +11,29 @@ from support.server import ModelServer
 
 pytestmark = pytest.mark.packaging
 
-GATE = ROOT / "docs/examples/no-harm-gate"
+PAGE = (ROOT / "docs/writing-a-plugin.md").read_text(encoding="utf-8")
+FILES = dict(re.findall(r"(?s)Save \w+ as `([\w.]+)`:\n\n```\w+\n(.*?)```", PAGE))
+
+
+def test_the_page_alone_leads_from_an_empty_folder_to_a_gate_that_decides_a_run(tmp_path, shell):
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    lines = "".join(re.findall(r"(?s)```console\n(.*?)```", PAGE)).splitlines()
+    printed = shell([line[2:] for line in lines if line.startswith("$ ")], CLONE=str(ROOT))
+    assert re.search(r"=== \d\d+ passed", printed)
+    shown = [line for line in lines if not line.startswith("$ ")]
+    assert printed.splitlines()[-len(shown) :] == shown
+    assert "'breaks-tasks': 1" in printed and "'committed': 1" in printed
 
 
 def variant(folder, distribution, entry, source=None):
     """The gate under other names, and perhaps with other code."""
     module = distribution.replace("-", "_")
     (copy := folder / distribution).mkdir()
-    metadata = (GATE / "pyproject.toml").read_text().replace("no-harm-gate", distribution)
+    metadata = FILES["pyproject.toml"].replace("no-harm-gate", distribution)
     metadata = metadata.replace('no-harm = "no_harm_gate"', f'{entry} = "{module}"')
     (copy / "pyproject.toml").write_text(metadata)
-    (copy / f"{module}.py").write_text(source or (GATE / "no_harm_gate.py").read_text())
+    (copy / f"{module}.py").write_text(source or FILES["no_harm_gate.py"])
     return copy
 
 
@@ -35,12 +47,10 @@ def test_a_strangers_gate_decides_a_run_and_only_those_who_name_a_faulty_one_suf
     environment.install(
         "agentdescent-cli",
         "agentdescent-advantage",
-        "pytest",
-        shutil.copytree(GATE, tmp_path / "gate"),
+        variant(tmp_path, "no-harm-gate", "no-harm"),
         variant(tmp_path, "broken-gate", "broken", "raise ImportError('no such luck')"),
         variant(tmp_path, "misnamed-gate", "misnamed"),
     )
-    assert " passed" in environment.run("pytest", "gate")
     with ModelServer(teacher) as server:
         result = json.loads(command("run", {"name": "advantage", "inner": "no-harm"}))
         assert result["policies"]["acceptance"]["inner"]["distribution"] == "no-harm-gate"
