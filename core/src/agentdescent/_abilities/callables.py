@@ -40,6 +40,13 @@ class HasPrices(Protocol):
     """Dollars for a million tokens, from which the command line estimates a run's cost."""
 
 
+class HasWarnings(Protocol):
+    """A solver, a scorer or a reflector that has a doubt about its options before any call."""
+
+    warnings: Sequence[str]
+    """They are added to the `warnings` of `plan()` and of the result."""
+
+
 class HasCallsPerRollout(Protocol):
     """A solver that makes more than one call for a task, or a scorer that makes any."""
 

@@ -84,6 +84,9 @@ class Call:
     def trace(self, steps: tuple[Any, ...]) -> None:
         self.attempt.trace += map(plain, steps)
 
+    def warn(self, text: str) -> None:
+        self.attempt.warn(text)
+
     def time_left(self) -> float | None:
         return self.attempt.time_left()
 
@@ -190,6 +193,9 @@ class Attempt:
                     self._services.budget.refund_unknown(call.role, call.charged)
                 call.charged = None
                 self._bill(call, None)
+
+    def warn(self, text: str) -> None:
+        self._services.diagnostics.warn_now(text)
 
     def time_left(self) -> float | None:
         ends = [end for end in (self.deadline, self._services.status.ends_at) if end]

@@ -6,6 +6,7 @@ import asyncio
 import inspect
 import re
 import time
+import warnings
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, Protocol
@@ -21,7 +22,8 @@ from agentdescent._contracts.tasks import Message
 from agentdescent._contracts.usage import Usage
 
 _REASONING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(</\1>\s*|\Z)", re.DOTALL)
-
+_REASONING_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning)(?:\s[^<>]*)?>")
+_OPENING_QUOTE = re.compile(r"[\s(][`\"']")
 
 Pace = Callable[[], float | None]
 
@@ -35,6 +37,7 @@ class Meter(Protocol):
     ) -> Any: ...
     def report(self, usage: Usage) -> None: ...
     def trace(self, steps: tuple[Any, ...]) -> None: ...
+    def warn(self, text: str) -> None: ...
     def time_left(self) -> float | None: ...
     def wait_for(self, awaitable: Any) -> Any: ...
 
@@ -99,6 +102,17 @@ def report_trace(*steps: Any) -> None:
     """
     if meter := current_meter.get():
         meter.trace(steps)
+
+
+def report_warning(text: str) -> None:
+    """Tell the user of a doubt about the call in progress. The same text is told once in a run.
+
+    It is logged at once, and added to the result's `warnings`. Outside a run it is a `UserWarning`.
+    """
+    if meter := current_meter.get():
+        meter.warn(text)
+    else:
+        warnings.warn(text, stacklevel=2)
 
 
 def time_left() -> float | None:
@@ -176,8 +190,22 @@ def answer_of(reply: Any) -> str:
 
 
 def strip_reasoning(reply: str) -> str:
-    """A reply without its leading `<think>` block. An unclosed one raises `UnusableReply`."""
+    """A reply without its leading `<think>` block. An unclosed one raises `UnusableReply`.
+
+    A chat template may open the block itself, so the reply can hold the closing tag alone.
+    """
     match = _REASONING.match(reply)
     if match and not match[2]:
         raise UnusableReply("cut-off", "the reply ended inside its reasoning")
-    return reply[match.end() :] if match else reply
+    if match:
+        return reply[match.end() :]
+    first = next((tag for tag in _REASONING_TAG.finditer(reply) if not _is_quoted(tag)), None)
+    return reply[first.end() :].lstrip() if first and first[1] else reply
+
+
+def _is_quoted(tag: re.Match[str]) -> bool:
+    """Whether the text only speaks of the tag, in quotes or in a fenced block."""
+    before, after = tag.string[: tag.start()], tag.string[tag.end() :]
+    is_fenced = before.count("```") % 2 == after.count("```") % 2 == 1
+    in_quotes = _OPENING_QUOTE.fullmatch(f" {before}"[-2:]) and after.startswith(before[-1])
+    return is_fenced or bool(in_quotes)

@@ -11,6 +11,7 @@ from attrs import frozen
 
 from agentdescent._calls.broker import Broker
 from agentdescent._calls.budget import Budget
+from agentdescent._calls.diagnostics import Diagnostics
 from agentdescent._calls.job import Callee, Caller, Job
 from agentdescent._calls.metering import Pace, paid_request
 from agentdescent._calls.scheduler import Future
@@ -130,8 +131,8 @@ class Requests:
 class PolicyMeter:
     """Sends through the broker what a policy asks of a model on the driver's thread."""
 
-    def __init__(self, requests: Requests, budget: Budget) -> None:
-        self._requests, self._budget = requests, budget
+    def __init__(self, requests: Requests, budget: Budget, diagnostics: Diagnostics) -> None:
+        self._requests, self._budget, self._diagnostics = requests, budget, diagnostics
 
     def request(self, send: Callable[[], Any], key: str, at_most: Usage, pace: Pace | None) -> Any:
         def ask() -> Any:
@@ -150,6 +151,9 @@ class PolicyMeter:
 
     def trace(self, steps: tuple[Any, ...]) -> None:
         raise ContractError("report_trace() belongs inside a solver or a scorer, not a policy")
+
+    def warn(self, text: str) -> None:
+        self._diagnostics.warn_now(text)
 
     def time_left(self) -> float | None:
         return None

@@ -11,7 +11,7 @@ from typing import Any
 
 from attrs import frozen
 
-from agentdescent._abilities.callables import SupportsPrepare, WrapsRun
+from agentdescent._abilities.callables import HasWarnings, SupportsPrepare, WrapsRun
 from agentdescent._abilities.lookup import declared
 from agentdescent._calls.attempt import Services
 from agentdescent._calls.broker import Broker
@@ -85,6 +85,9 @@ def open_runtime(
     tasks: TaskIndex,
 ) -> Iterator[Runtime]:
     budget, diagnostics = Budget(journal, settings.budgets), Diagnostics()
+    for function in (solver.run, solver.reward, settings.reflector):
+        for warning in declared(function, HasWarnings, ()):
+            diagnostics.warn(warning)
     status, forecast = (
         Status(budget, settings.max_seconds, journal.seconds),
         solver.forecast(settings),
@@ -107,7 +110,7 @@ def open_runtime(
         closing(services.runners),
         closing(broker),
         _halting_on_interrupt(status),
-        metered_by(PolicyMeter(requests, budget)),
+        metered_by(PolicyMeter(requests, budget, diagnostics)),
     ):
         yield Runtime(
             rollouts,

@@ -11,6 +11,7 @@ from agentdescent._abilities.callables import (
     HasCallsPerRollout,
     HasIdentity,
     HasPrices,
+    HasWarnings,
     IsMetered,
     IsPriced,
     SupportsChat,
@@ -110,6 +111,14 @@ def declares_its_calls(subject: Subject, model: Any) -> None:
     require_about_as_many_calls(model.calls_per_rollout, 1, measure)
 
 
+@if_it_has(HasWarnings)
+def lists_its_warnings(subject: Subject, model: Any) -> None:
+    """`warnings` is a list or a tuple of texts, which may be empty."""
+    texts = model.warnings
+    is_listed = isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts)
+    require(is_listed, f"warnings is {texts!r}")
+
+
 @if_it_has(SupportsLoad)
 def answers_after_loading(subject: Subject, model: Any) -> None:
     """`load` is a plain method that may be called again, and the model then answers."""
@@ -201,6 +210,7 @@ CHECKS = (
     reports_a_cost_if_priced,
     charges_what_its_prices_say,
     declares_its_calls,
+    lists_its_warnings,
     answers_after_loading,
     writes_the_same_seed,
     takes_a_plain_run,
