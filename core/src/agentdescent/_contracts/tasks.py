@@ -24,6 +24,17 @@ Message = dict[str, Any]
 _PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w-]*) *\}\}|\{([^\W\d][\w-]*)\}")
 
 
+class Annotation(str):
+    """A value of `Task.meta` that says something about a task, and is no part of what it asks.
+
+    Scorers and optimizers can read it. It is not stored, sent to a command that solves or shown
+    to a proposer, and it does not tell two tasks apart. In a run whose seed has a placeholder of
+    its name, it is an input like any other value.
+    """
+
+    __slots__ = ()
+
+
 def _or_none(given: Any) -> Any:
     return () if given is None else given
 
@@ -36,6 +47,8 @@ class Task:
     OpenAI's or Anthropic's shape, and are kept in that of Chat Completions. `images` go with the
     prompt: each is a path, bytes, a data URL or an http URL, and is kept as an `Image`. With an
     empty prompt and no images, the model goes on from the history, as after a tool's result.
+
+    Tasks that share a `group`, such as one customer's, stay on one side of every split.
     """
 
     id: str
@@ -45,6 +58,7 @@ class Task:
     history: Sequence[Message] = field(default=(), kw_only=True, hash=False, converter=_or_none)
     images: Sequence[Image] = field(default=(), kw_only=True, hash=False, converter=_or_none)
     tools: Sequence[Message] = field(default=(), kw_only=True, hash=False, converter=_or_none)
+    group: str | None = field(default=None, kw_only=True, hash=False)
 
     def __attrs_post_init__(self) -> None:
         if (self.history, self.images, self.tools) == ((), (), ()):
@@ -63,8 +77,17 @@ class Task:
     def __repr__(self) -> str:
         # A digest may go by how a task prints, so a plain one prints as it always has.
         shown = {name: getattr(self, name) for name in ("id", "prompt", "meta", "expected")}
+        shown["meta"] = self.inputs
         fields = ", ".join(f"{k}={v!r}" for k, v in (shown | context_of(self)).items())
         return f"{type(self).__name__}({fields})"
+
+    @property
+    def inputs(self) -> Mapping[str, Any]:
+        """`meta` without its annotations."""
+        meta = self.meta
+        if not meta or Annotation not in map(type, meta.values()):
+            return meta
+        return {name: value for name, value in meta.items() if type(value) is not Annotation}
 
     @property
     def context_key(self) -> str:
@@ -72,7 +95,7 @@ class Task:
 
         Letter case, spacing and the ids of calls make no difference.
         """
-        if not context_of(self):
+        if not (self.history or self.images or self.tools):
             return ""
         said = [" ".join(line.casefold().split()) for line in transcript(self.history)]
         images = [image.digest for image in (*images_in(self.history), *self.images)]

@@ -16,7 +16,7 @@ from agentdescent._store.records import TaskRecord
 
 def digest_of(task: Task, objects: Callable[[Any], str] = printed) -> str:
     """By default an object in the task goes by how it prints, as it did in format 1."""
-    content = [task.id, task.prompt, task.meta, task.expected]
+    content = [task.id, task.prompt, task.inputs, task.expected]
     if context := context_of(task):  # an image goes by its bytes, wherever its file now lies
         content.append(plain(context, lambda image: image.digest))
     try:
@@ -49,9 +49,9 @@ class TaskIndex:
 
     def store(self, journal: Journal, task: Task, split: str = "") -> None:
         if (digest := self.digest(task)) not in journal.tasks:
-            content = map(plain, (task.id, task.prompt, task.meta, task.expected))
+            content = map(plain, (task.id, task.prompt, task.inputs, task.expected))
             context = unstructure(context_of(task)) or None
-            record = TaskRecord._make((digest, *content, split, "", context))
+            record = TaskRecord._make((digest, *content, split, task.group or "", context))
             # A plain task's entry has no trace of the last field.
             journal.add(("task", record if context else record[:-1]))
             journal.tasks[digest] = record

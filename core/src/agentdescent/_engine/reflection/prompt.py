@@ -143,9 +143,9 @@ def _missed(rollout: Rollout) -> list[tuple[str, str]]:
 
 
 def _columns(task: Task) -> list[tuple[str, str]]:
-    """The task's `meta` that is data, less what its prompt already says."""
+    """The task's inputs that are data, less what its prompt already says."""
     prompt, columns = str(task.prompt), []
-    for name, value in task.meta.items():
+    for name, value in task.inputs.items():
         text = str(value) if value is not None and is_json(value) else ""
         # A short value, such as "en", can be in the prompt by chance.
         quoted = text in prompt if len(text) >= _SHORTEST_QUOTE else f"{name}: {text}" in prompt

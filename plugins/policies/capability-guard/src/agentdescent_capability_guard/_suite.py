@@ -38,7 +38,7 @@ class CapabilitySuite:
 def summary(suite: CapabilitySuite) -> dict[str, Any]:
     """A suite as a few values, the same in every process, which change if its tasks do."""
     tasks = [task for task in suite.tasks if isinstance(task, Task)]
-    rows = [[t.prompt, t.expected, dict(t.meta), *filter(None, [t.context_key])] for t in tasks]
+    rows = [[t.prompt, t.expected, dict(t.inputs), *filter(None, [t.context_key])] for t in tasks]
     text = json.dumps(rows, skipkeys=True, default=lambda value: type(value).__name__)
     return {
         "tasks": len(suite.tasks),

@@ -73,7 +73,7 @@ def read_file(config: Config, name: str, run_dir: Path | None = None) -> list[Ta
 
 
 def _has_messages(task: Task) -> bool:
-    return any(holds_messages(str(cell)) for cell in task.meta.values())
+    return any(holds_messages(str(cell)) for cell in task.inputs.values())
 
 
 def _began_as_text(run_dir: Path) -> bool:
