@@ -6,6 +6,7 @@ from agentdescent._calls.metering import (
     paid_request_async,
     report_trace,
     report_usage,
+    report_warning,
     strip_reasoning,
     time_left,
 )
@@ -205,6 +206,7 @@ __all__ = [
     "read_evidence",
     "report_trace",
     "report_usage",
+    "report_warning",
     "resolve",
     "rule_id",
     "strip_reasoning",

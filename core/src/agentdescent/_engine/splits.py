@@ -111,7 +111,7 @@ def _without(
 
 def _text_of(contents: Contents, task: Task) -> Hashable:
     """What the solver is given, up to letter case and spacing."""
-    extra = {name: value for name, value in task.meta.items() if not _is_prompt(value, task)}
+    extra = {name: value for name, value in task.inputs.items() if not _is_prompt(value, task)}
     try:
         columns = content_digest(extra, contents) if extra else ""
         return _folded(task.prompt, contents), columns, task.context_key

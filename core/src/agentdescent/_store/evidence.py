@@ -28,7 +28,8 @@ def usage_of(stored: Sequence[Any]) -> Usage:
 
 
 def task_of(record: TaskRecord) -> Task:
-    return Task(record.id, record.prompt, record.meta, record.expected, **record.context or {})
+    content = (record.id, record.prompt, record.meta, record.expected)
+    return Task(*content, group=record.group or None, **record.context or {})
 
 
 def rollout_of(task: Task, record: RolloutRecord) -> Rollout:
