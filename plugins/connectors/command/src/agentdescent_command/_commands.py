@@ -153,7 +153,7 @@ class CommandSolver(_Command):
         if self.stdin != "json":
             return task.prompt if self.stdin == "prompt" else ""
         parts = {"parts": dict(rendered.parts)} if isinstance(rendered, RenderedParts) else {}
-        return _json(task, artifact=str(rendered), path=path, **parts)
+        return _json(task, meta=dict(task.inputs), artifact=str(rendered), path=path, **parts)
 
 
 @frozen
