@@ -46,12 +46,14 @@ def tests(session):
         quietly = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
         with session.chdir(ROOT / "tests/agents/node"):
             session.run(npm, "install", *quietly, "--no-update-notifier", "--loglevel=error")
-    run(session, "pytest", "-n", "auto", "-m", "not packaging and not site", *session.posargs)
+    # Many tests wait for a server or a child, so one more process keeps the cores busy.
+    spread = ["-n", str((os.cpu_count() or 1) + 1), "--dist", "loadgroup"]
+    run(session, "pytest", *spread, "-m", "not site", *session.posargs)
 
 
-@nox.session
+@nox.session(default=False)
 def packaging(session):
-    """Build the wheels, install them in clean environments and use them."""
+    """Run only the tests that build the wheels, and use them in clean environments."""
     spread = ["-n", "2", "--dist", "loadgroup"]  # only one process builds the wheels
     run(session, "pytest", *spread, "-m", "packaging", "tests/packaging", *session.posargs)
 

@@ -15,6 +15,12 @@ from support import ports, quiz
 COMMAND = [sys.executable, "-m", "agentdescent_cli"]
 PROMPT = "# Quiz\n\nAnswer the question.\n"
 SKILLED = "".join(f"Mind topic-{n}.\n" for n in range(6))
+# The shortest run that changes the artifact, for a test of what comes after the search.
+QUICK = {
+    "data": {"test": 4, "held_out": 12},
+    "policies": {"aggregator": "pipeline", "acceptance": "strict"},
+    "run": {"rounds": 2, "n_workers": 2, "asynchronous": False},
+}
 
 
 @frozen

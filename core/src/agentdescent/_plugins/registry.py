@@ -115,8 +115,11 @@ def _scan(_search_path: object) -> _Installed:
             stacklevel=1,
         )
     entries = [e for e in importlib_metadata.entry_points() if e.group.startswith(_GROUP)]
+    about = {dist: dist.metadata for dist in {entry.dist for entry in entries} if dist}
     plugins = [
-        PluginInfo(seat, entry.name, entry.dist.name, entry.dist.version, entry.value)
+        PluginInfo(
+            seat, entry.name, about[entry.dist]["Name"], about[entry.dist]["Version"], entry.value
+        )
         for entry in entries
         if entry.dist and (seat := entry.group.removeprefix(_GROUP)) in hookspecs.SEATS
     ]

@@ -4,14 +4,18 @@ import os
 import shutil
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+import support.cli
 from agentdescent_files import read_directory
-from support.cli import PROMPT, SKILLED, cli, editor, quiz_config, skill_config
+from support.cli import PROMPT, QUICK, SKILLED, cli, editor
 from support.server import unused_url
 
+quiz_config = partial(support.cli.quiz_config, **QUICK)
+skill_config = partial(support.cli.skill_config, **QUICK)
 OWNER, GROUP, USER = 1234, 2345, 3456
 needs_root = pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="it changes owners")
 

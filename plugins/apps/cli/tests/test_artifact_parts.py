@@ -12,7 +12,7 @@ import tomli_w
 from agentdescent_cli._applying import changes
 from agentdescent_cli._config.job import opened
 from agentdescent_cli._config.schema import load_config
-from support.cli import cli, quiz_config
+from support.cli import QUICK, cli, quiz_config
 
 SOLVER = """\
 def solve(rendered, task):
@@ -50,6 +50,7 @@ APPLIED = {
     "tools.json": TOOLS.replace('bar"', 'bar. Takes \\"ISO\\" d\\u00edas."'),
     "agent.py": AGENT.replace("    Be kind", "    Give ISO dates.\n\n    Be kind"),
 }
+DATA = {"path": "quiz.csv", "input": "question", "expected": "answer"}
 AWKWARD = 'ISO: "a" \'b\' """ \'\'\' `c` \\n \\ { } ${ } é 🙂 "'
 
 
@@ -63,7 +64,7 @@ def project(server, tmp_path):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text.encode())
         server.reply = lambda request: reply
-        config = quiz_config(folder, server)
+        config = quiz_config(folder, server, **QUICK)
         document = tomllib.loads(config.read_text())
         document["model"] = document.pop("reflector")
         document |= {"solver": {"function": "parts_solver:solve"}, **tables}
@@ -166,9 +167,9 @@ def test_a_copy_of_the_project_gets_the_result_unless_it_shares_a_file(ran, tmp_
 
 def test_an_earlier_result_can_replace_a_later_one(project):
     first = REPLY.partition("</insert>")[2]
-    cli("run", config := project(reply=first, run={"rounds": 2}))
+    cli("run", config := project(reply=first, run={"rounds": 2}, policies={}, data=DATA))
     folder, earlier = config.parent, APPLIED | {"prompts/planner.md": PLANNER}
-    cli("run", project(run={"rounds": 12}))
+    cli("run", project(run={"rounds": 12}, policies={}, data=DATA))
     cli("apply", folder / "runs/quiz")
     assert contents(folder) == APPLIED
     cli("apply", folder / "runs/quiz", "--result", 1)
