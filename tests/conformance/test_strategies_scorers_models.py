@@ -37,6 +37,8 @@ SAMPLES = {
     "skill-document": {"proposals": ['[{"op": "append", "content": "Be brief."}]']},
     "skill-library": {"proposals": ["brevity\nAnswer in one word."]},
     "numeric": {"tasks": [Task("sum", "2 + 2?", expected=4)], "outputs": ["It is 4."]},
+    "math": {"tasks": [Task("half", "Halve 1.", expected=r"\frac{1}{2}")]},
+    "list-f1": {"tasks": [Task("cities", "From Oslo to Rome", expected='["Oslo", "Rome"]')]},
     "tool-calls": {
         "tasks": [Task("time", "What time is it?", expected='[{"name": "clock", "arguments": {}}]')]
     },
@@ -97,6 +99,8 @@ def test_strategy(plugin, name):
 
 @pairs("scorer")
 def test_scorer(plugin, name, judge):
+    if plugin.name == "math":
+        pytest.importorskip("math_verify", reason="the `math` extra is not installed")
     run_check(plugin, name, model=judge)
 
 

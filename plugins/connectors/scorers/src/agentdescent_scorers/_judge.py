@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from attrs import field, frozen
 
 from agentdescent import ConfigError, Score, Task, UnusableReply, call_model
-from agentdescent.abilities import HasIdentity, IsPriced, supports
+from agentdescent.abilities import HasIdentity, HasWarnings, IsPriced, declared, supports
 from agentdescent.chat import transcript
 from agentdescent_scorers._base import Scorer, as_text, quoted
 from agentdescent_scorers._json import last_object
+from agentdescent_scorers._lists import list_items
+from agentdescent_scorers._prefixes import check_in
 
 _TOP_MARK = 10
 _AGREES = "The answer is correct: it says what the reference says, in any words."
+_AGREES_WITH_ONE = f"{_AGREES} The reference lists right answers, and any one of them is enough."
+_MEETS = "The answer meets the case's rubric."
 # The case goes in as JSON, so that nothing in an answer can pass for a part of this prompt.
 _PROMPT = """\
 Grade an answer by these criteria:
@@ -32,7 +36,8 @@ lacks, and then "score", a whole number from 0 (fails the criteria) to {top} (me
 class Judge(Scorer):
     """Asks a model for a mark out of 10 and a reason, in one more call for each rollout.
 
-    Without `criteria`, the mark is for agreeing with the task's expected answer.
+    Without `criteria`, the mark is for agreeing with the task's expected answer. An expected
+    cell such as `llm-rubric: is polite` is that task's own criteria.
     """
 
     _name = "judge"
@@ -62,6 +67,11 @@ class Judge(Scorer):
         """Whether the model reports its cost, or `None` if the model does not say."""
         return self.model.priced if supports(self.model, IsPriced) else None
 
+    @property
+    def warnings(self) -> Sequence[str]:
+        """What its model has to warn of."""
+        return list(declared(self.model, HasWarnings, ()))
+
     def check(self, task: Task) -> None:
         """Raise `ConfigError` if there is nothing to judge a task by."""
         if task.expected is None and self.criteria is None:
@@ -69,10 +79,10 @@ class Judge(Scorer):
 
     def __call__(self, task: Task, output: Any) -> Score:
         self.check(task)
-        reference = {} if task.expected is None else {"reference": as_text(task.expected)}
+        criteria, reference = self._standard(task)
         case = {**_context(task), "task": task.prompt, **reference, "answer": as_text(output)}
         prompt = _PROMPT.format(
-            criteria=self.criteria or _AGREES,
+            criteria=criteria,
             case=json.dumps(case, ensure_ascii=False, indent=1),
             top=_TOP_MARK,
         )
@@ -85,6 +95,15 @@ class Judge(Scorer):
         if not 0 <= mark <= _TOP_MARK:
             raise UnusableReply("unreadable", f"no score from 0 to {_TOP_MARK} in {quoted(reply)}")
         return Score(mark / _TOP_MARK, str(verdict.get("reason") or ""))
+
+    def _standard(self, task: Task) -> tuple[str, dict[str, str]]:
+        """The criteria for a task, and its reference answer if it has one."""
+        if task.expected is None:
+            return self.criteria or _AGREES, {}
+        if (named := check_in(task.expected)) and named.is_rubric and not named.negated:
+            return "\n".join(filter(None, [self.criteria, _MEETS])), {"rubric": named.value}
+        agrees = _AGREES_WITH_ONE if len(list_items(task.expected) or ()) > 1 else _AGREES
+        return self.criteria or agrees, {"reference": as_text(task.expected)}
 
 
 def _context(task: Task) -> dict[str, Any]:

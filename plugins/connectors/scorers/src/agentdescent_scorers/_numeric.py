@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 import math
-import re
 from fractions import Fraction
-from typing import Any
 
 from attrs import Attribute, field, frozen
 
 from agentdescent import ConfigError, Score, Task
-from agentdescent_scorers._base import Scorer, as_text
-
-_NUMBER = re.compile(
-    r"""
-    (?: (?<![\w)]) (?P<minus>[-−]) [$€£]? )?
-    (?<![\d.]) (?P<size>
-        \d+ / 0*[1-9]\d* (?![\d/]|\.\d)
-      | (?: \d{1,3} (?:,\d{3})+ (?!\d) (?:\.\d+)? | \d+ (?:\.\d+)? | (?<!\w)\.\d+ )
-        (?: [eE][-+]?\d{1,3} (?!\d) )?
-    )
-    """,
-    re.VERBOSE,
+from agentdescent_scorers._base import AnswerScorer, quoted
+from agentdescent_scorers._lists import list_items
+from agentdescent_scorers._numbers import (
+    Number,
+    final_answer,
+    is_plain,
+    is_symbolic,
+    marked,
+    numbers_in,
 )
-_LONGEST_NUMBER = 1000
 
 
 def _tolerance(_: object, attribute: Attribute[float], value: float) -> None:
@@ -32,36 +26,57 @@ def _tolerance(_: object, attribute: Attribute[float], value: float) -> None:
 
 
 @frozen(kw_only=True)
-class Numeric(Scorer):
-    """1 if the last number in the output is the expected one, within either tolerance."""
+class Numeric(AnswerScorer):
+    r"""1 if the output's final number is the expected one, within either tolerance.
+
+    The final number is the one in `\boxed{}` or after `####`, or else the last. The expected
+    answer may be a worked solution that marks its own.
+    """
 
     _name = "numeric"
     tolerance: float = field(default=0.0, validator=_tolerance)
     relative_tolerance: float = field(default=1e-9, validator=_tolerance)
 
-    def __call__(self, task: Task, output: Any) -> Score:
-        expected, found = self._expected(task), _numbers(as_text(output))
-        if not found:
-            return Score(0.0, f"Expected {task.expected}, but the output holds no number.")
-        # Exact arithmetic, or 0.4 would not be within 0.1 of 0.3.
-        relative = Fraction(str(self.relative_tolerance)) * abs(expected)
-        allowed = max(Fraction(str(self.tolerance)), relative)
-        right = [abs(value - expected) <= allowed for _, value in found]
-        if right[-1]:
+    def _score(self, expected: str, output: str) -> Score:
+        wanted, final, found = _wanted(expected), marked(output) or "", numbers_in(output)
+        shown = ", ".join(number.text for number in wanted)
+        if is_symbolic(final):
+            return Score(0.0, f"Expected {shown} as a plain number, not {quoted(final)}.")
+        given = (numbers_in(final) or found)[-len(wanted) :]
+        if not given:
+            return Score(0.0, f"Expected {shown}, but the output holds no number.")
+        if len(given) == len(wanted) and all(map(self._is_near, wanted, given)):
             return Score(1.0)
-        feedback = f"Expected {task.expected}, but the last number in the output is {found[-1][0]}."
-        return Score(0.0, feedback + " The right number comes earlier; end with it." * any(right))
+        said = ", ".join(number.text for number in given)
+        if numbers_in(final):
+            return Score(0.0, f"Expected {shown}, but the final answer is {said}.")
+        feedback = f"Expected {shown}, but the last number in the output is {said}."
+        earlier = len(wanted) == 1 and any(self._is_near(wanted[0], number) for number in found)
+        return Score(0.0, feedback + " The right number comes earlier; end with it." * earlier)
 
-    def _expected(self, task: Task) -> Any:
-        found = _numbers(super()._expected(task))
-        if len(found) != 1:
-            raise self._refusal(task, "one number, such as 1,234.5")
-        return found[0][1]
+    def _scores_of_whole(self, expected: str, output: str) -> list[Score]:
+        return []  # an output that ends with the whole list ends with one of its numbers
+
+    def _require(self, task: Task, answer: str) -> None:
+        if is_plain(answer):  # the usual case, which a file may have a million of
+            return
+        if is_symbolic(final_answer(answer) or answer):
+            refusal = self._refusal(task, "a plain number")
+            raise ConfigError(f"{refusal}; the scorer 'math' compares expressions")
+        if not _wanted(answer):
+            raise self._refusal(task, "one number, such as 1,234.5, or a text that ends `#### 7`")
+
+    def _is_near(self, wanted: Number, given: Number) -> bool:
+        values = [given.value]
+        if wanted.is_percent != given.is_percent:  # 40% is right for 40 and for 0.4
+            values.append(given.value * 100 if wanted.is_percent else given.value / 100)
+        # Exact arithmetic, or 0.4 would not be within 0.1 of 0.3.
+        relative = Fraction(str(self.relative_tolerance)) * abs(wanted.value)
+        allowed = max(Fraction(str(self.tolerance)), relative)
+        return any(abs(value - wanted.value) <= allowed for value in values)
 
 
-def _numbers(text: str) -> list[tuple[str, Fraction]]:
-    return [
-        (match[0], Fraction(match["size"].replace(",", "")) * (-1 if match["minus"] else 1))
-        for match in _NUMBER.finditer(text.replace("...", " "))
-        if len(match[0]) <= _LONGEST_NUMBER
-    ]
+def _wanted(expected: str) -> list[Number]:
+    """The one number of an answer, or of each item of a list. It is empty for anything else."""
+    each = [numbers_in(final_answer(item) or item) for item in list_items(expected) or [expected]]
+    return [found[0] for found in each] if all(len(found) == 1 for found in each) else []

@@ -9,7 +9,8 @@ from typing import Any
 from attrs import field, frozen
 
 from agentdescent import ConfigError, Score, Task
-from agentdescent_scorers._base import Scorer, as_text, normal, quoted
+from agentdescent_scorers._base import AnswerScorer, as_text, normal, quoted
+from agentdescent_scorers._lists import list_items
 
 # Thai, kana and Han are written without spaces, so each character stands as a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -20,37 +21,41 @@ _WORDS_LISTED = 20
 
 
 @frozen(kw_only=True)
-class Exact(Scorer):
+class _Cased(AnswerScorer):
+    case_sensitive: bool = False
+
+    def _normal(self, text: str) -> str:
+        return normal(text, self.case_sensitive)
+
+
+@frozen(kw_only=True)
+class Exact(_Cased):
     """1 if the output is the expected answer, whatever its spacing and, by default, its case."""
 
     _name = "exact"
-    case_sensitive: bool = False
 
-    def __call__(self, task: Task, output: Any) -> Score:
-        return _compare(self._expected(task), as_text(output), self.case_sensitive)
+    def _score(self, expected: str, output: str) -> Score:
+        return _compare(expected, output, self.case_sensitive)
 
 
 @frozen(kw_only=True)
-class Contains(Scorer):
+class Contains(_Cased):
     """1 if the output holds the expected answer as whole words: `4` is not in `42` or `4.5`."""
 
     _name = "contains"
-    case_sensitive: bool = False
 
-    def __call__(self, task: Task, output: Any) -> Score:
-        expected = self._expected(task)
-        if _holds(*(normal(text, self.case_sensitive) for text in (as_text(output), expected))):
+    def _score(self, expected: str, output: str) -> Score:
+        if _holds(self._normal(output), self._normal(expected)):
             return Score(1.0)
         return Score(0.0, f"The output must contain {quoted(expected)}, and does not.")
 
-    def _expected(self, task: Task) -> Any:
-        if not (expected := super()._expected(task)).strip():
+    def _require(self, task: Task, answer: str) -> None:
+        if not answer.strip():
             raise self._refusal(task, "some text to look for")
-        return expected
 
 
 @frozen(kw_only=True)
-class Regex(Scorer):
+class Regex(_Cased):
     """Finds the answer with a pattern, and compares it with the expected one as `Exact` does.
 
     The answer is the last match, or its first group that matched. For a task with no expected
@@ -59,7 +64,6 @@ class Regex(Scorer):
 
     _name = "regex"
     pattern: str = field()
-    case_sensitive: bool = False
 
     @pattern.validator
     def _compiles(self, _: object, pattern: str) -> None:
@@ -70,6 +74,8 @@ class Regex(Scorer):
 
     def check(self, task: Task) -> None:
         """Any task can be scored."""
+        if task.expected is not None:
+            super().check(task)
 
     def __call__(self, task: Task, output: Any) -> Score:
         flags = re.MULTILINE | (0 if self.case_sensitive else re.IGNORECASE)
@@ -81,17 +87,22 @@ class Regex(Scorer):
         answer = next(
             (group for group in matches[-1].groups() if group is not None), matches[-1][0]
         )
-        return _compare(self._expected(task), answer, self.case_sensitive)
+        return super().__call__(task, answer)
+
+    def _score(self, expected: str, output: str) -> Score:
+        return _compare(expected, output, self.case_sensitive)
 
 
 @frozen(kw_only=True)
-class TokenF1(Scorer):
+class TokenF1(AnswerScorer):
     """The F1 of the output's words against the expected ones, ignoring case and punctuation."""
 
     _name = "token-f1"
 
-    def __call__(self, task: Task, output: Any) -> Score:
-        wanted, given = _words(self._expected(task)), _words(as_text(output))
+    def _score(self, expected: str, output: str) -> Score:
+        wanted, given = _words(expected), _words(output)
+        if not wanted:
+            return _compare(expected, output, case_sensitive=False)
         differences = (("Missing words", wanted - given), ("Extra words", given - wanted))
         feedback = " ".join(
             f"{kind}: {', '.join([*words][:_WORDS_LISTED])}."
@@ -100,10 +111,9 @@ class TokenF1(Scorer):
         )
         return Score(2 * (wanted & given).total() / (wanted.total() + given.total()), feedback)
 
-    def _expected(self, task: Task) -> Any:
-        if not _words(expected := super()._expected(task)):
+    def _require(self, task: Task, answer: str) -> None:
+        if not _words(answer) and list_items(task.expected) is None:
             raise self._refusal(task, "at least one word")
-        return expected
 
 
 def _compare(expected: str, answer: str, case_sensitive: bool) -> Score:

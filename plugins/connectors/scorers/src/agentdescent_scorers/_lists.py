@@ -1,0 +1,38 @@
+"""Reads a list that may have become text on its way through a file or a model."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import warnings
+from contextlib import suppress
+from typing import Any
+
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_PRINTED = re.compile(rf"\[\s*(?:(?:{_QUOTED.pattern})\s*(?:,\s*)?)+\]")
+
+
+def list_items(value: Any) -> list[str] | None:
+    """The items of a list of texts or numbers, each as text, or `None` for any other value.
+
+    The list may be data, JSON text, or text as Python or NumPy prints it.
+    """
+    if isinstance(value, str):
+        value = _parsed(value.strip())
+    if not isinstance(value, list | tuple):
+        return None
+    is_flat = all(isinstance(item, str | int | float) for item in value)
+    return [json.dumps(v) if isinstance(v, bool) else str(v) for v in value] if is_flat else None
+
+
+def _parsed(text: str) -> Any:
+    if not text.startswith("["):
+        return None
+    with suppress(RecursionError, ValueError):
+        return json.loads(text, parse_float=str, strict=False)  # 1.10 keeps its spelling
+    if _PRINTED.fullmatch(text):
+        # One by one, since NumPy prints no commas and Python would join its items.
+        with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+            return [ast.literal_eval(item) for item in _QUOTED.findall(text)]
+    return None
