@@ -31,7 +31,7 @@ class Request:
 
     @property
     def anthropic(self):
-        return self.path.endswith("/messages")
+        return self.path.partition("?")[0].endswith("/messages")
 
     @property
     def messages(self):

@@ -8,16 +8,9 @@ from typing import Any
 
 from agentdescent.chat import parts_of, read_calls
 from agentdescent_models._chat import ChatModel
+from agentdescent_models._endings import finish_of, problem_of
 from agentdescent_models._replies import Json, Reply, text_of
 from agentdescent_models._requests import Request
-
-_PROBLEMS = {
-    "max_tokens": "cut-off",
-    "pause_turn": "cut-off",
-    "model_context_window_exceeded": "context-overflow",
-    "refusal": "refusal",
-    "schema_enforcement_failed": "invalid",
-}
 
 
 class AnthropicModel(ChatModel):
@@ -28,6 +21,7 @@ class AnthropicModel(ChatModel):
 
     _provider = "anthropic"
     _home = "https://api.anthropic.com"
+    _key_header = "x-api-key"
     _required_cap = 4096
 
     def _connect(self) -> tuple[Any, Any]:
@@ -50,9 +44,8 @@ class AnthropicModel(ChatModel):
         return arguments | {name: value for name, value in optional.items() if value}
 
     def _reply(self, data: Json) -> Reply:
-        finish = data.get("stop_reason") or ""
         calls = read_calls({"role": "assistant", "content": data["content"]})
-        return Reply(text_of(data["content"]), finish, _PROBLEMS.get(finish), calls)
+        return Reply(text_of(data["content"]), finish_of(data), problem_of(data), calls)
 
 
 def _messages(turns: list[Json]) -> list[Json]:

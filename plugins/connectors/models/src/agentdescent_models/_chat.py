@@ -6,12 +6,12 @@ Retries, backoff, budgets and the journal are core's, which is why the SDKs' ret
 from __future__ import annotations
 
 import json
-import math
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
+
+from attrs import evolve
 
 from agentdescent import (
     AgentDescentError,
@@ -22,27 +22,26 @@ from agentdescent import (
     TransientError,
     paid_request,
     report_usage,
+    report_warning,
     time_left,
 )
 from agentdescent.chat import parts_of, require_plain
 from agentdescent_models._endpoint import Endpoint
 from agentdescent_models._faults import excerpt
+from agentdescent_models._options import check_numbers, check_prices, checked_extras
 from agentdescent_models._pacing import Pacer
 from agentdescent_models._replies import Json, Reply
 from agentdescent_models._requests import Request
 from agentdescent_models._service import Service
 
 _DEFAULT_TIMEOUT, _CONNECT_TIMEOUT = 600.0, 10.0
-_OWN_FIELDS = {
-    *("model", "messages", "system", "stream", "n"),
-    *("max_tokens", "max_completion_tokens", "temperature"),
-}
 
 
 class ChatModel(ABC):
     metered = True
     _provider: ClassVar[str]
     _home: ClassVar[str]
+    _key_header: ClassVar[str]
     _required_cap: ClassVar[int] = 0
 
     def __init__(
@@ -54,30 +53,42 @@ class ChatModel(ABC):
         max_tokens: int | None = None,
         temperature: float | None = None,
         extra_body: Mapping[str, Any] | None = None,
+        extra_headers: Mapping[str, str] | None = None,
         input_price: float | None = None,
+        cached_input_price: float | None = None,
         output_price: float | None = None,
         requests_per_minute: float | None = None,
         tokens_per_minute: float | None = None,
     ) -> None:
         if not model.strip():
             raise ConfigError("the model needs a name")
-        if (input_price is None) != (output_price is None):
-            raise ConfigError("give both input_price and output_price, or neither")
-        _check(temperature=temperature, input_price=input_price, output_price=output_price)
+        check_prices(input_price, cached_input_price, output_price)
+        check_numbers(temperature=temperature)
         limits = {
             "requests_per_minute": requests_per_minute,
             "tokens_per_minute": tokens_per_minute,
         }
-        _check(positive=True, max_tokens=max_tokens, **limits)
+        check_numbers(positive=True, max_tokens=max_tokens, **limits)
         self.model, self.max_tokens, self.temperature = model, max_tokens, temperature
         self.input_price, self.output_price = input_price, output_price
-        self.extra_body = _checked_extras(extra_body)
+        self.cached_input_price = cached_input_price
+        self.extra_body = checked_extras(extra_body)
         self._cap = max_tokens or self._required_cap
-        self._endpoint = Endpoint.of(self._provider, self._home, base_url, api_key_env)
+        self._endpoint = Endpoint.of(
+            self._provider, self._home, base_url, api_key_env, extra_headers
+        )
+        if self._endpoint.key and self._key_header in self._endpoint.headers.values:
+            raise ConfigError(
+                f"api_key_env and extra_headers both set {self._key_header}; keep one"
+            )
+        self.warnings = self._endpoint.warnings
         pacer = Pacer(requests_per_minute, tokens_per_minute)
-        self.service = Service(model, self._endpoint, pacer, input_price, output_price)
+        self.service = Service(
+            model, self._endpoint, pacer, input_price, output_price, cached_input_price
+        )
         self._refused: set[str] = set()
         self._reached = self._understood = False
+        self._states_finish: bool | None = None
         self._sdk, self._create = self._connect()
 
     def __repr__(self) -> str:
@@ -86,7 +97,7 @@ class ChatModel(ABC):
     @property
     def identity(self) -> dict[str, Any]:
         """What decides the answers, and so must not change when a run is resumed."""
-        return self._request_options | {"base_url": self._endpoint.url}
+        return self._request_options | {"base_url": self._endpoint.full_url}
 
     @property
     def _request_options(self) -> dict[str, Any]:
@@ -159,12 +170,21 @@ class ChatModel(ABC):
         http = sdk.DefaultHttpxClient(follow_redirects=False)
         return {"api_key": self._endpoint.key or "none", "max_retries": 0, "http_client": http}
 
+    def _headers(self) -> Json:
+        """Where a header holds the key, the SDK's placeholder for one would be refused."""
+        headers = self._endpoint.headers
+        if self._endpoint.key or not headers.key_header:
+            return {**headers.values}
+        return {**dict.fromkeys(("Authorization", "x-api-key"), self._sdk.omit), **headers.values}
+
     def _optional(self) -> set[str]:
         """The parameters that a request can be sent again without, if the server refuses them."""
-        return {"temperature"} if self.temperature is None else set()
+        return {"temperature"}
 
     def _attempt(self, request: Request, temperature: float | None, likely: int) -> str | None:
-        """The answer, or `None` if a parameter was refused and the next request will omit it."""
+        """The answer, or `None` if the request is to be sent again at once."""
+        for warning in self.warnings:
+            report_warning(warning)
         optional, arguments, extras = (
             self._optional(),
             self._arguments(request),
@@ -184,24 +204,33 @@ class ChatModel(ABC):
         status = self.service.status(response.status_code, body)
         if status < 300:
             return self._answer(body)
-        if not self.service.may_be_billed(status):
+        if not self.service.may_be_billed(status, body):
             self._bill_nothing()
         fault = self.service.fault(status, response.headers, body)
-        said = json.dumps(body)
-        named = {name for name in optional & {*arguments, *extras} if name in said}
-        if not (named and status in (400, 422) and isinstance(fault, BackendError)):
+        sent = optional & {*arguments, *extras}
+        refused = {name for name in sent if self._is_refused(name, body)}
+        if not (refused and status in (400, 422) and isinstance(fault, BackendError)):
             raise fault
-        if "temperature" in named - self._refused:
-            warnings.warn(f"{self.model} takes no temperature; none is sent", stacklevel=1)
-        self._refused |= named
+        if "temperature" in refused:
+            report_warning(f"{self.model} takes no temperature; none is sent")
+        self._refused |= refused
         return None
+
+    def _is_refused(self, parameter: str, body: Any) -> bool:
+        # A temperature that an optimizer chose is only a wish, so any complaint about it will do.
+        if parameter == "temperature" and self.temperature is None:
+            return parameter in json.dumps(body)
+        return self.service.refuses(parameter, body)
 
     def _post(self, arguments: Json, extras: Json) -> Any:
         """The response, or the error to raise: raised here, it would carry the key as context."""
         seconds = time_left() or _DEFAULT_TIMEOUT
         timeout = self._sdk.Timeout(seconds, connect=min(seconds, _CONNECT_TIMEOUT))
+        options = {"extra_headers": self._headers(), "extra_query": self._endpoint.query}
         try:
-            raw = self._create(model=self.model, extra_body=extras, timeout=timeout, **arguments)
+            raw = self._create(
+                model=self.model, extra_body=extras, timeout=timeout, **options, **arguments
+            )
             response = raw.http_response
         except self._sdk.APIStatusError as error:
             response = error.response
@@ -221,7 +250,7 @@ class ChatModel(ABC):
         error = TransientError if self._reached else BackendError
         return error(f"cannot reach {url} ({detail}). Start the server, or check base_url")
 
-    def _answer(self, body: Any) -> str:
+    def _answer(self, body: Any) -> str | None:
         try:
             reply = self._reply(body)
         except (AttributeError, ConfigError, LookupError, TypeError):
@@ -233,9 +262,28 @@ class ChatModel(ABC):
                 raise BackendError(f"{said}. Check base_url, which may need /v1")
             raise TransientError(said)
         self._understood = True
+        if reply.is_all_reasoning:
+            limit = f"max_tokens = {self._cap}" if self._cap else "the server's limit on tokens"
+            report_warning(
+                f"{self.model} met {limit} while it was still reasoning, and gave no answer; "
+                "set a higher max_tokens"
+            )
         text = self._endpoint.answer_without_key(reply.text)
-        answer = Reply(text, reply.finish, reply.problem, reply.calls).answer()
-        return self._endpoint.answer_without_key(answer)
+        answer = self._endpoint.answer_without_key(evolve(reply, text=text).answer())
+        return answer if self._is_whole(reply.finish) else None
+
+    def _is_whole(self, finish: str | None) -> bool:
+        """Some servers never give a finish reason, but none of them omits it only now and then."""
+        if finish != "":
+            self._states_finish = self._states_finish or bool(finish)
+            return True
+        if self._states_finish:
+            raise TransientError(f"{self._endpoint.url} sent a reply that had not finished")
+        if self._states_finish is None:  # a second reply will tell which kind of server this is
+            self._states_finish = False
+            return False
+        report_warning(f"{self._endpoint.url} gives no finish reason, so a cut reply goes unseen")
+        return True
 
     def _bill(self, body: Any, likely: int) -> None:
         if isinstance(body, dict) and (used := self.service.reported(body.get("usage"))):
@@ -256,20 +304,3 @@ def _holds(messages: Sequence[Json], task: Task) -> bool:
     parts = [part for turn in messages if turn.get("content") for part in parts_of(turn)]
     images = parts_of(own[-1])[: len(task.images)]
     return all(turn in messages for turn in earlier) and all(part in parts for part in images)
-
-
-def _check(*, positive: bool = False, **numbers: float | None) -> None:
-    for name, value in numbers.items():
-        if value is not None and not (0 <= value < math.inf and (value or not positive)):
-            wanted = "above 0" if positive else "of 0 or more"
-            raise ConfigError(f"{name} must be a number {wanted}, not {value!r}")
-
-
-def _checked_extras(extra_body: Mapping[str, Any] | None) -> Json:
-    try:
-        extras: Json = json.loads(json.dumps({**(extra_body or {})}, allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise ConfigError(f"extra_body must be a table of JSON values: {error}") from error
-    if own := sorted(extras.keys() & _OWN_FIELDS):
-        raise ConfigError(f"extra_body cannot set {own[0]!r}, which the client must control")
-    return extras

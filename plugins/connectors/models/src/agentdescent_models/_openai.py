@@ -7,10 +7,10 @@ from typing import Any
 
 from agentdescent.chat import parts_of, read_calls
 from agentdescent_models._chat import ChatModel
+from agentdescent_models._endings import finish_of, problem_of
 from agentdescent_models._replies import Json, Reply, text_of
 from agentdescent_models._requests import Request
 
-_PROBLEMS = {"length": "cut-off", "content_filter": "refusal"}
 _CAPS = ("max_tokens", "max_completion_tokens")
 
 
@@ -22,6 +22,7 @@ class OpenAIModel(ChatModel):
 
     _provider = "openai"
     _home = "https://api.openai.com/v1"
+    _key_header = "authorization"
 
     def _connect(self) -> tuple[Any, Any]:
         import openai
@@ -40,15 +41,17 @@ class OpenAIModel(ChatModel):
         return arguments
 
     def _optional(self) -> set[str]:
+        # The cap is never dropped, so once one of its names is refused the other has to stay.
         return super()._optional() | (set() if self._refused & {*_CAPS} else {*_CAPS})
 
     def _reply(self, data: Json) -> Reply:
-        choice = data["choices"][0]
-        message, finish = choice["message"], choice.get("finish_reason") or ""
+        choice, finish, problem = data["choices"][0], finish_of(data), problem_of(data)
+        # Gemini sends no message with a refusal, or when reasoning took every token.
+        message = (choice.get("message") or {}) if problem else choice["message"]
         if message.get("refusal"):
             return Reply(str(message["refusal"]), finish, "refusal")
-        calls = read_calls(message | {"role": "assistant"})
-        return Reply(text_of(message.get("content")), finish, _PROBLEMS.get(finish), calls)
+        calls = [] if problem else read_calls(message | {"role": "assistant"})
+        return Reply(text_of(message.get("content")), finish, problem, calls)
 
 
 def _messages(turns: list[Json]) -> list[Json]:

@@ -16,9 +16,17 @@ Json = dict[str, Any]
 @frozen
 class Reply:
     text: str
-    finish: str
+    finish: str | None
     problem: str | None
     calls: Sequence[Json] = ()
+
+    @property
+    def is_all_reasoning(self) -> bool:
+        """Whether it met its limit on tokens before the answer began."""
+        try:
+            return self.problem == "cut-off" and not strip_reasoning(self.text).strip()
+        except UnusableReply:
+            return True
 
     def answer(self) -> str:
         """The text without its reasoning, or the calls as JSON, unless it is no answer."""

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from attrs import frozen
 
 from agentdescent import AgentDescentError, Usage
+from agentdescent_models._endings import error_in, holds_reply, problem_of
 from agentdescent_models._endpoint import Endpoint
-from agentdescent_models._faults import fault_of
+from agentdescent_models._faults import fault_of, is_refusal, retry_after
 from agentdescent_models._pacing import Pacer
+from agentdescent_models._parameters import refuses
 
 _BYTES_IN_A_TOKEN = 4
 _IMAGE_TYPES = ("image", "image_url", "input_image")
 _MOST_IN_AN_IMAGE, _USUAL_IN_AN_IMAGE = 50_000, 1_500
 """Tokens. The dearest known is a small model that counts a large image as about 48,000."""
 _CACHE_COUNTS = ("cache_creation_input_tokens", "cache_read_input_tokens")
+_CACHE_READS = ("cache_read_input_tokens", "prompt_cache_hit_tokens", "cached_tokens")
 
 
 @frozen
@@ -29,12 +33,16 @@ class Service:
     pacer: Pacer
     input_price: float | None
     output_price: float | None
+    cached_input_price: float | None = None
 
-    def usage(self, input_tokens: int, output_tokens: int) -> Usage:
-        """These tokens with their cost, if there are prices."""
+    def usage(self, input_tokens: int, output_tokens: int, cached: int = 0) -> Usage:
+        """These tokens with their cost, if there are prices. `cached` are among the input's."""
         cost = None
         if self.input_price is not None and self.output_price is not None:
-            cost = (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+            cached = 0 if self.cached_input_price is None else min(cached, input_tokens)
+            reading = (input_tokens - cached) * self.input_price
+            reading += cached * (self.cached_input_price or 0)
+            cost = (reading + output_tokens * self.output_price) / 1e6
         return Usage(0, input_tokens, output_tokens, cost)
 
     def reported(self, usage: Any) -> Usage | None:
@@ -47,7 +55,7 @@ class Service:
         answered = usage.get("completion_tokens") or usage.get("output_tokens") or 0
         # Some servers count reasoning in the total alone.
         answered = max(answered, (usage.get("total_tokens") or 0) - asked)
-        return self.usage(asked, answered) if asked or answered else None
+        return self.usage(asked, answered, _cached(usage)) if asked or answered else None
 
     def fault(self, status: int, headers: Mapping[str, str], body: Any) -> AgentDescentError:
         """The error that a status of 300 or more stands for. Its message holds no key."""
@@ -55,15 +63,33 @@ class Service:
 
     @staticmethod
     def status(status: int, body: Any) -> int:
-        """A response's real status: a proxy may pass on its upstream's error inside a 200."""
-        error = body.get("error") if status < 300 and isinstance(body, dict) else None
-        code = error.get("code") if isinstance(error, dict) else None
-        return code if isinstance(code, int) and 400 <= code < 600 else status
+        """A response's real status: a 200 may hold an error, or end for an unknown reason."""
+        if status >= 300 or not (error := error_in(body)):
+            return status
+        code = str(error.get("code") if isinstance(error, dict) else "")
+        return int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
 
     @staticmethod
-    def may_be_billed(status: int) -> bool:
-        """After a proxy's timeout, the model behind it may still have done the work."""
-        return status in (504, 524)
+    def may_be_billed(status: int, body: Any = None) -> bool:
+        """A model may have done its work before it failed, or behind a proxy that timed out."""
+        return status in (504, 524) or holds_reply(body)
+
+    @staticmethod
+    def problem(status: int, body: Any) -> str | None:
+        """`"refusal"` for a filter's error, or the cause that a 200's finish reason gives."""
+        if status < 300:
+            return problem_of(body)
+        return "refusal" if is_refusal(status, json.dumps(error_in(body) or body)) else None
+
+    @staticmethod
+    def retry_after(headers: Mapping[str, str], body: Any) -> float | None:
+        """The seconds that an error asks a client to wait, in its headers or its body."""
+        return retry_after(headers, json.dumps(body))
+
+    @staticmethod
+    def refuses(parameter: str, body: Any) -> bool:
+        """Whether an error says that the model takes no such parameter."""
+        return refuses(parameter, body)
 
     @staticmethod
     def input_tokens(request: Any) -> tuple[int, int]:
@@ -71,6 +97,13 @@ class Service:
         size, images = _measure(request)
         likely = size // _BYTES_IN_A_TOKEN + images * _USUAL_IN_AN_IMAGE
         return likely, size + images * _MOST_IN_AN_IMAGE  # no token is shorter than a byte
+
+
+def _cached(usage: dict[str, Any]) -> int:
+    """The input tokens that were read from the service's cache."""
+    details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
+    counts = [details.get("cached_tokens"), *map(usage.get, _CACHE_READS)]
+    return next((count for count in counts if isinstance(count, int) and count > 0), 0)
 
 
 def _measure(data: Any) -> tuple[int, int]:
