@@ -25,7 +25,24 @@ def counted(lm: Any, meter: Meter) -> Any:
     base: Any = getattr(lm, "_agentdescent_base", type(lm))
     twin.__class__ = _counted_class(base)  # so that an adapter finds the same abilities
     twin._agentdescent_meter = meter
+    if not hasattr(lm, "_agentdescent_remember"):
+        twin._agentdescent_remember = _remembering(lm)
     return twin
+
+
+def _remembering(lm: Any) -> Callable[[Any], None]:
+    """Adds to the history of the user's own model, which their code may read.
+
+    It is a closure because a deep copy of a predictor would copy that history with a `partial`.
+    """
+    import dspy
+
+    def remember(entry: Any) -> None:
+        if not dspy.settings.disable_history and (most := dspy.settings.max_history_size):
+            lm.history.append(entry)
+            del lm.history[:-most]
+
+    return remember
 
 
 def as_reflector(lm: Any) -> Callable[[str], str] | None:

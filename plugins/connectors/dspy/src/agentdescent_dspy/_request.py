@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from contextvars import Context
 from typing import Any
 
@@ -15,9 +14,7 @@ from agentdescent import (
     UnusableReply,
     report_usage,
 )
-
-_FILTERED = re.compile(r"content[ _](filter|policy)", re.I)
-_GATEWAY_TIMEOUTS = (504, 524)
+from agentdescent_models import Service
 
 
 def send(lm: Any, caller: Context, awaited: bool, prompt: Any, options: dict[str, Any]) -> Any:
@@ -42,6 +39,7 @@ def send(lm: Any, caller: Context, awaited: bool, prompt: Any, options: dict[str
         if usage.input_tokens is not None or usage.output_tokens is not None:
             report_usage(usage.input_tokens or 0, usage.output_tokens or 0, entry["cost"])
         caller.run(record, entry)
+        caller.run(lm._agentdescent_remember, entry)
     if entries and not lm.supports_decision_requests:  # A decision's answer is not in its text.
         _check(entries[-1]["response"])
     return reply
@@ -50,7 +48,7 @@ def send(lm: Any, caller: Context, awaited: bool, prompt: Any, options: dict[str
 def _was_free(error: Any) -> bool:
     """Whether the server did no work. Behind a gateway that timed out, it may have."""
     if error.status:
-        return bool(error.status >= 400 and error.status not in _GATEWAY_TIMEOUTS)
+        return bool(error.status >= 400 and not Service.may_be_billed(error.status))
     while error and not isinstance(error, ConnectionRefusedError):
         error = error.__cause__
     return error is not None
@@ -62,22 +60,30 @@ def _fault(error: Any) -> AgentDescentError:
     said = str(error)
     if isinstance(error, dspy.ContextWindowExceededError) or error.status == 413:
         return UnusableReply("context-overflow", said)
+    # An error that came inside a 200 has its status as its code.
+    status = error.status or Service.status(200, {"error": {"code": error.provider_code}})
+    if Service.problem(status, f"{error.provider_code} {said}"):
+        return UnusableReply("refusal", said)
     if dspy.is_retryable_lm_error(error):
-        return TransientError(said, error.retry_after, isinstance(error, dspy.LMRateLimitError))
+        wait = Service.retry_after({}, said) if error.retry_after is None else error.retry_after
+        return TransientError(said, wait, isinstance(error, dspy.LMRateLimitError))
     for_every_row = dspy.LMUnsupportedModelError | dspy.LMAuthError | dspy.LMBillingError
     if error.status not in (400, 422) or isinstance(error, for_every_row):
         return BackendError(said)
-    if _FILTERED.search(f"{error.provider_code} {said}"):
-        return UnusableReply("refusal", said)
     return Unmeasured(said)
 
 
 def _check(response: Any) -> None:
     parts, finish = response.message.parts, response.finish_reason
+    # DSPy reads a finish reason that it does not know as `stop`, so the service's own is asked.
+    body = response.provider_data
+    status = Service.status(200, body)
+    if problem := Service.problem(status, body):
+        raise UnusableReply(problem, "the service ended its reply early")
     if finish == "length":
         raise UnusableReply("cut-off", "the reply ended at the token limit")
-    if finish == "error":
-        raise TransientError("the reply ended with an error")
+    if finish == "error" or status != 200:
+        raise TransientError("the reply ended with an error, or for an unknown reason")
     if finish == "content_filter" or any(part.type == "refusal" for part in parts):
         raise UnusableReply("refusal", "the model or its filter refused to answer")
     answer = [part for part in parts if part.type != "thinking"]

@@ -58,7 +58,8 @@ class AgentDescent:
             {name: predictor.signature.instructions for name, predictor in predictors.items()},
             {"train": trainset, "val": valset, "test": testset},
             _describe,
-            partial(self._attempt, student, settings),
+            # Each rollout copies this, so it must not hold a model whose history grows.
+            partial(self._attempt, student.deepcopy(), settings),
             self.reflection_lm or settings["lm"] or next(iter(predictors.values())).lm,
             self.options,
             Models.of(settings["lm"], predictors),

@@ -19,9 +19,11 @@ from agentdescent import (
     SearchEnded,
     TransientError,
     Unmeasured,
+    UnusableReply,
     Usage,
     paid_request_async,
     report_usage,
+    report_warning,
     time_left,
 )
 from agentdescent_gateway._asgi import Client
@@ -31,6 +33,7 @@ from agentdescent_gateway._upstream import Upstream
 
 _GRACE = 1.0
 """Seconds to let a reply finish after its rollout has, so that its real cost is known."""
+_FILTERED = "the model or its filter refused the agent's last request"
 _STREAM = "text/event-stream"
 _REQUEST_AT_FAULT = ("invalid_request", "invalid_prompt", "context_length", "content_filter")
 
@@ -90,6 +93,8 @@ class Relay:
         session, now = self._session, time.monotonic()
         session.held_up += now - session.failed_at.pop(self._request.digest, self._waiting_since)
         self._is_sent, self._waiting_since = True, now
+        for warning in self._upstream.warnings:
+            report_warning(warning)
         try:
             reply = await self._forward(time_left())
         finally:
@@ -145,13 +150,13 @@ class Relay:
             await self._fail(self._no_reply(reply))
             return None
         if real_status >= 300:
-            if not service.may_be_billed(real_status):
+            if not service.may_be_billed(real_status, reply):
                 self._used = self._used or service.usage(0, 0)
             fault = service.fault(real_status, dict(headers), reply)
             if status in range(300, 400):  # the agent would follow it
                 await self._fail(fault)
                 return None
-            self._note(fault)
+            self._note(fault, reply)
         else:
             self._succeed(reply)
         self._heard()
@@ -180,7 +185,9 @@ class Relay:
             self._bill(stream.usage)
         if stream.error:
             at_fault = any(word in json.dumps(stream.error) for word in _REQUEST_AT_FAULT)
-            self._note(self._service.fault(400 if at_fault else 500, {}, stream.error))
+            self._note(
+                self._service.fault(400 if at_fault else 500, {}, stream.error), stream.error
+            )
         elif not whole:
             self._note(TransientError(f"{self._service.endpoint.url} cut its stream short"))
             return None  # the response is left unfinished, so the agent sees the cut too
@@ -207,6 +214,8 @@ class Relay:
 
     def _succeed(self, reply: Any) -> None:
         self._upstream.answers += 1
+        is_refused = self._service.problem(200, reply) == "refusal"
+        self._session.refusal = UnusableReply("refusal", _FILTERED) if is_refused else None
         if not self._abandoned:
             self._session.outages.pop(self._request.digest, None)
         self._conclude(reply, "")
@@ -218,16 +227,18 @@ class Relay:
         if not self._client.started:
             await self._client.fail(502, str(fault), may_retry=isinstance(fault, TransientError))
 
-    def _note(self, fault: AgentDescentError) -> None:
+    def _note(self, fault: AgentDescentError, error: Any = None) -> None:
         """A request that a working service will not take is the agent's failure, and is scored."""
         session, digest = self._session, self._request.digest
         if _is_rejection(fault) and (field := self._request.blamed_field(str(fault))):
-            fault = self._upstream.refused_field(field, self._request.body, fault)
+            fault = self._upstream.refused_field(field, self._request.body, fault, error)
         is_rejected = _is_rejection(fault)
         if isinstance(fault, TransientError) or (is_rejected and not self._upstream.answers):
             session.outages[digest], session.failed_at[digest] = fault, self._waiting_since
         elif isinstance(fault, BackendError) and not is_rejected:
             session.fatal = session.fatal or fault
+        elif isinstance(fault, UnusableReply) and fault.cause == "refusal":
+            session.refusal = fault
         self._conclude(None, str(fault))
 
     def _conclude(self, reply: Any, error: str) -> None:

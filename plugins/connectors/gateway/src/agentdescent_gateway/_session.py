@@ -37,6 +37,8 @@ class Session:
         self.fatal: BaseException | None = None
         """What stops the rollout whatever the agent makes of it, such as a spent budget."""
         self.unknown_route: str | None = None
+        self.refusal: UnusableReply | None = None
+        """Set while the service's last word is a refusal, which is then why the agent fails."""
         self.held_up = 0.0
         """Seconds that its requests waited for the budget, a rate limit or a retry."""
         self.failed_at: dict[bytes, float] = {}
@@ -64,6 +66,11 @@ class Session:
             return BackendError(self.unknown_route)
         if self.outages:
             return next(reversed(self.outages.values()))
+        is_the_runs = isinstance(failure, AgentDescentError) and not isinstance(
+            failure, UnusableReply
+        )
+        if self.refusal and isinstance(failure, Exception) and not is_the_runs:
+            return self.refusal
         timed_out = isinstance(failure, UnusableReply) and failure.cause == "timeout"
         if timed_out and self.held_up > _HELD_UP * (time.monotonic() - self._began):
             return TransientError(f"the agent timed out, but was held up for {self.held_up:.1f} s")

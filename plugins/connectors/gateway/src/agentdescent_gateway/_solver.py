@@ -69,6 +69,7 @@ class Gateway:
         if max_request_bytes < 1:
             raise ConfigError(f"max_request_bytes must be above 0, not {max_request_bytes!r}")
         self.run, self.model, self.priced = run, model, model.priced
+        self.warnings = model.warnings
         self._swaps, self._records, self._optional = swap, trace, optional
         self._max_request_bytes, self._seed = max_request_bytes, seed
         self._running: _Running | None = None

@@ -9,6 +9,8 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
+from agentdescent_models import Service
+
 _EVENT = re.compile(rb".*?(?:\r\n\r\n|\n\n|\r\r)", re.DOTALL)
 _DATA = re.compile(rb"^data: ?([^\r\n]*)", re.MULTILINE)
 
@@ -49,7 +51,7 @@ class Stream(ABC):
         # An event of a shape that we do not know is the agent's to read.
         with suppress(ValueError, TypeError, LookupError, AttributeError):
             event = json.loads(data)
-            if event.get("error") or event.get("type") == "error":
+            if event.get("type") == "error" or Service.status(200, event) != 200:
                 self.error = event
             self._take(event)
             return not (self._hides_usage and event.get("usage") and not event.get("choices"))
@@ -125,5 +127,7 @@ class MessagesStream(Stream):
             case "message_delta":
                 self.usage |= {name: n for name, n in (event.get("usage") or {}).items() if n}
                 self._stop = event["delta"].get("stop_reason")
+                if Service.status(200, event["delta"]) != 200:
+                    self.error = event["delta"]
             case "message_stop":
                 self.complete = self.ended = True

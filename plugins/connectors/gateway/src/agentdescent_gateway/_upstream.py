@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -28,6 +29,7 @@ class Upstream:
 
     def __init__(self, model: OpenAIModel | AnthropicModel) -> None:
         self.service, self.max_tokens = model.service, model.max_tokens
+        self.warnings = model.warnings
         self._endpoint = endpoint = model.service.endpoint
         self._is_anthropic = isinstance(model, AnthropicModel)
         self._root = (
@@ -59,6 +61,9 @@ class Upstream:
                 sent["x-api-key"] = key
             if not (route.is_anthropic and self._is_anthropic):
                 sent["authorization"] = f"Bearer {key}"
+        sent |= self._endpoint.headers.values
+        if own := self._endpoint.query:
+            query = urlencode([*(p for p in parse_qsl(query) if p[0] not in own), *own.items()])
         response = await self._http.request(
             route.method,
             self._root + route.path + "?" * bool(query) + query,
@@ -81,7 +86,7 @@ class Upstream:
         ]
 
     def holds_key(self, data: bytes) -> bool:
-        return bool(self._endpoint.key) and self._endpoint.key.encode() in data
+        return any(secret.encode() in data for secret in self._endpoint.secrets)
 
     def without_key(self, data: bytes) -> bytes:
         if not self.holds_key(data):
@@ -103,9 +108,11 @@ class Upstream:
         is_up = self._first_stalls.setdefault(request, self.answers) < self.answers
         return Unmeasured(f"{cause}, again") if is_up else TransientError(cause)
 
-    def refused_field(self, field: str, body: Json, fault: Exception) -> AgentDescentError:
+    def refused_field(
+        self, field: str, body: Json, fault: Exception, error: Any
+    ) -> AgentDescentError:
         """The service has refused a field that the gateway set, so the agent is not to blame."""
-        if field == "max_tokens" and field not in body and "max_completion_tokens" in str(fault):
+        if field == "max_tokens" and field not in body and self.service.refuses(field, error):
             self.prefers_new_cap = True
             return TransientError(str(fault))
         advice = "" if field == "stream_options" else "; raise the model's max_tokens, or remove it"

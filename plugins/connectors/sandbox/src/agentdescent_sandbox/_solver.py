@@ -9,7 +9,7 @@ from typing import Any
 from attrs import asdict, fields_dict
 
 from agentdescent import ConfigError, Rendered, Task, nearest_choice
-from agentdescent.abilities import HasIdentity, IsPriced, supports
+from agentdescent.abilities import HasIdentity, HasWarnings, IsPriced, supports
 from agentdescent.chat import require_plain
 from agentdescent_sandbox._sandbox import Sandbox
 
@@ -44,6 +44,10 @@ class SandboxSolver:
     @property
     def priced(self) -> bool | None:
         return self.model.priced if supports(self.model, IsPriced) else None
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self.model.warnings if supports(self.model, HasWarnings) else ()
 
     def check_run(self, seed: Rendered, tasks: Sequence[Task], budgets: object) -> None:
         for task in tasks:
