@@ -3,9 +3,19 @@
 from agentdescent import hookimpl
 from agentdescent_files._disk import read_directory, write_directory
 from agentdescent_files._reserved import reserving
+from agentdescent_files._skill import Skill, parse_skill, read_skill
 from agentdescent_files._strategy import Files, RenderedFiles
 
-__all__ = ["Files", "RenderedFiles", "read_directory", "reserving", "write_directory"]
+__all__ = [
+    "Files",
+    "RenderedFiles",
+    "Skill",
+    "parse_skill",
+    "read_directory",
+    "read_skill",
+    "reserving",
+    "write_directory",
+]
 
 
 @hookimpl
