@@ -14,7 +14,7 @@ from agentdescent._contracts.edits import Contract, Diff, EvidenceCard, apply_op
 from agentdescent._contracts.encoding import digest
 from agentdescent._contracts.errors import ContractError, ProposalRefused
 from agentdescent._contracts.seats import Strategy
-from agentdescent._contracts.tasks import Rendered, State, Task
+from agentdescent._contracts.tasks import Rendered, State, Task, placeholders
 
 
 def _copied(state: State) -> State:
@@ -27,6 +27,7 @@ class Artifact:
 
     `scorer(artifact, tasks)` gives a mean reward, and `placeholders` must survive every edit.
     `parent` is the fingerprint of the last artifact on the way to this one that was put to use.
+    `withheld` names the tasks' annotations, for which no edit may add a placeholder.
     """
 
     id: str
@@ -38,6 +39,7 @@ class Artifact:
     scorer: Callable[[Artifact, Sequence[Task]], float] | None = field(default=None, repr=False)
     placeholders: Sequence[str] = ()
     parent: str | None = field(default=None, kw_only=True, repr=False)
+    withheld: frozenset[str] = field(default=frozenset(), kw_only=True, repr=False)
 
     @property
     def state(self) -> State:
@@ -71,7 +73,9 @@ class Artifact:
             return evolve(self, state=state, version=version, parent=parent)
         # `evolve` takes several times as long, and some optimizers make an artifact for each call.
         same = (self.blast_radius, self.contract, self.scorer, self.placeholders)
-        return Artifact(self.id, state, self.strategy, version, *same, parent=parent)
+        return Artifact(
+            self.id, state, self.strategy, version, *same, parent=parent, withheld=self.withheld
+        )
 
     def diff(self, other: Artifact) -> Diff:
         """The diff that turns this artifact into `other`."""
@@ -82,13 +86,17 @@ class Artifact:
     def constrained(self) -> bool:
         """Whether `validate` can refuse any state at all."""
         strategy = self.strategy
-        limited = self.placeholders or declared(strategy, HasMaxChars)
+        limited = self.placeholders or self.withheld or declared(strategy, HasMaxChars)
         return bool(limited) or supports(strategy, SupportsValidate)
 
     def validate(self) -> None:
         """Raise `ProposalRefused` for a lost placeholder, a passed cap or an invalid state."""
         if lost := [name for name in self.placeholders if name not in self._rendered]:
             raise ProposalRefused("lost-placeholder", f"the text must keep {', '.join(lost)}")
+        # A column of notes may hold the answer, and an edit that showed it would seem to gain.
+        for name in placeholders(self._rendered) if self.withheld else ():
+            if name.strip("{ }") in self.withheld:
+                raise ProposalRefused("invalid", f"{name} would show a column that is no input")
         cap = declared(self.strategy, HasMaxChars)
         if cap and (size := len(self._rendered)) > cap:
             raise ProposalRefused("oversized", f"{size} characters is over the cap of {cap}")

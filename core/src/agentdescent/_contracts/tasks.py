@@ -178,7 +178,7 @@ class Rendered(str):
         task's history comes between the two, and a system message of its own follows the text.
         They are JSON data in the shape of Chat Completions. Send `task.tools` with them.
         """
-        values = {"input": task.prompt, **task.meta}
+        values = {**task.meta, "input": task.prompt, **task.inputs}
         used: list[str] = []
 
         def fill(match: re.Match[str]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import accumulate
 from statistics import fmean
 
@@ -34,10 +35,7 @@ class Pool(HeldOut):
         super().__init__(setup, runtime)
         runtime.rollouts.droppable.add("held_out")
         self._digest = runtime.tasks.digest
-        self._pool = {self._digest(task): task for task in setup.splits.searched}
-        self._shuffled = random.Random(self._settings.seed).sample(
-            setup.splits.searched, len(self._pool)
-        )
+        self._pool = {task.id: task for task in setup.splits.searched}
         self._left_out: set[str] = set()
         self._hopeless = 0
         self._settled_on: Sequence[Task] | None = None
@@ -48,9 +46,9 @@ class Pool(HeldOut):
         if not chosen:
             raise ContractError("score_on() needs at least one task")
         for digest, task in chosen.items():
-            if digest not in self._pool:
+            if task.id not in self._pool or self._digest(self._pool[task.id]) != digest:
                 raise ContractError(f"score_on() takes tasks of run.train, unlike {task.id!r}")
-        self._choose([self._pool[digest] for digest in chosen])
+        self._choose([self._pool[task.id] for task in chosen.values()])
 
     def measurable(self) -> Sequence[Task]:
         if len(hopeless := self._broker.failures.hopeless) > self._hopeless:
@@ -107,6 +105,10 @@ class Pool(HeldOut):
         unusable = self._left_out | self._broker.failures.hopeless.keys()
         return [task for task in tasks if self._digest(task) not in unusable]
 
+    @cached_property
+    def _shuffled(self) -> list[Task]:
+        return random.Random(self._settings.seed).sample([*self._pool.values()], len(self._pool))
+
     def _sample(self) -> list[Task]:
         return self._usable(self._shuffled)[:_ENOUGH_FOR_A_TARGET]
 
@@ -156,8 +158,8 @@ class Pool(HeldOut):
             return None
         for digest in rejected:
             self._runtime.diagnostics.warn(
-                f"task {self._pool[digest].id!r} could not be measured under some heads, "
-                "and was left out of their scores and of the seed's"
+                f"task {self._runtime.tasks.by_digest[digest].id!r} could not be measured under "
+                "some heads, and was left out of their scores and of the seed's"
             )
         return scored
 

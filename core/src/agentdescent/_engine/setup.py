@@ -28,6 +28,7 @@ from agentdescent._contracts.errors import ConfigError, ProposalRefused
 from agentdescent._contracts.seats import Strategy
 from agentdescent._contracts.tasks import Task, placeholders
 from agentdescent._engine.constraints import Constraint, parse_constraints, size_row, unreported
+from agentdescent._engine.placeholders import fill_from_columns, unfilled
 from agentdescent._engine.policies import RunPolicies
 from agentdescent._engine.settings import Settings
 from agentdescent._engine.solver import Solver, check_each
@@ -66,7 +67,8 @@ class Setup:
         if strategy is None and settings.reflector and not (propose or settings.propose_batch):
             strategy = declared(policies.factory, HasDefaultStrategy, lambda: None)()
         seed, strategy_tree = seed_of(settings, strategy)
-        every_task = [task for tasks in splits.by_name().values() for task in tasks]
+        splits, warnings = fill_from_columns(splits, seed, settings)
+        every_task = [*splits.train, *splits.held_out, *splits.test]
         setup = cls(
             settings,
             splits,
@@ -76,7 +78,7 @@ class Setup:
             settings.agg_config or ENGINE_CONFIG,
             propose,
             policies.describe() | {"strategy": strategy_tree},
-            [],
+            warnings,
             parse_constraints(settings.constraints),
         )
         setup._check_proposer()
@@ -86,6 +88,7 @@ class Setup:
         if setup.free_propose:
             check_each(seed.strategy, splits.searched)
         setup.warnings.extend(setup._cautions())
+        setup.warnings.extend(unfilled(seed, setup.solver.run, every_task))
         return setup
 
     @property
@@ -154,7 +157,9 @@ class Setup:
     def _cautions(self) -> Iterable[str]:
         for name, count in self.splits.removed.items():
             if count:
-                yield f"{count} {name} tasks were removed, as their text is in a later split too"
+                later = self.splits.held_out + self.splits.test
+                what = "text or group" if any(task.group for task in later) else "text"
+                yield f"{count} {name} tasks were removed, as their {what} is in a later split too"
         if self.settings.held_out is not None and self.settings.held_out_frac is not None:
             yield "held_out_frac does not size the split when held_out is given"
         if (

@@ -1,8 +1,19 @@
-"""Tasks from CSV, TSV, JSON, JSON Lines and xlsx files."""
+"""Tasks from CSV, TSV, JSON, JSON Lines, xlsx and Parquet files, and from data frames."""
 
 from agentdescent_data._chat import holds_messages
+from agentdescent_data._duplicates import duplicates, near_duplicates
 from agentdescent_data._reading import read_table
+from agentdescent_data._splitting import split_tasks
 from agentdescent_data._table import Table, fold
-from agentdescent_data._tasks import read_tasks, split_tasks
+from agentdescent_data._tasks import read_tasks
 
-__all__ = ["Table", "fold", "holds_messages", "read_table", "read_tasks", "split_tasks"]
+__all__ = [
+    "Table",
+    "duplicates",
+    "fold",
+    "holds_messages",
+    "near_duplicates",
+    "read_table",
+    "read_tasks",
+    "split_tasks",
+]

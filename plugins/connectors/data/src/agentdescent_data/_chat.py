@@ -20,8 +20,9 @@ from agentdescent.chat import Image, parts_of, read_calls, read_messages, read_t
 Json = dict[str, Any]
 
 _OBJECTS = re.compile(r"\s*\[\s*[{\]]")
-_ROLE = re.compile(r"""["']role["']\s*:\s*["'](user|human|assistant|system)["']""", re.I)
-_CONTENT = re.compile(r"""["']content["']\s*:""")
+_ROLE = re.compile(r"""["'](role|from)["']\s*:\s*["'](user|human|assistant|system)["']""", re.I)
+_CONTENT = re.compile(r"""["'](content|value)["']\s*:""")
+_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 
 
 @frozen
@@ -35,7 +36,9 @@ class Chat:
 
 def holds_messages(cell: str) -> bool:
     """Whether a cell is meant as a chat. It goes by the look, so that a broken one is reported."""
-    return holds_objects(cell) and bool(_ROLE.search(cell) and _CONTENT.search(cell))
+    return (
+        "[" in cell and holds_objects(cell) and bool(_ROLE.search(cell) and _CONTENT.search(cell))
+    )
 
 
 def holds_objects(cell: str) -> bool:
@@ -58,6 +61,16 @@ def list_in(cell: str, what: str) -> list[Any]:
     if not isinstance(value, list):
         raise ConfigError(f"it must be a JSON list of {what}, not {cell[:60]!r}")
     return value
+
+
+def messages_in(cell: str) -> list[Any]:
+    return [*map(_from_sharegpt, list_in(cell, "messages"))]
+
+
+def _from_sharegpt(turn: Any) -> Any:
+    if not isinstance(turn, dict) or "role" in turn or not turn.keys() >= {"from", "value"}:
+        return turn
+    return {"role": _SHAREGPT_ROLES.get(str(turn["from"]), turn["from"]), "content": turn["value"]}
 
 
 def take_answer(messages: list[Any]) -> tuple[str, list[Json]] | None:

@@ -11,17 +11,40 @@ from itertools import islice
 from agentdescent import ConfigError
 from agentdescent_data._grid import TOP_ROWS, Row, filled_rows, header_index, names_found, tabulate
 from agentdescent_data._limits import CELL_TOO_LONG, MAX_CELL_CHARS
-from agentdescent_data._table import Table
+from agentdescent_data._table import Cells
 
 _SEPARATORS = ",\t;|"
+_QUOTE_IT = "put the whole cell in quotes, and double those inside it"
 
 
-def read_delimited(text: str, wanted: Sequence[str]) -> Table:
+def read_delimited(text: str, wanted: Sequence[str]) -> Cells:
     # The csv module has one limit for the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
     source = io.StringIO(text)
     separator = max(_SEPARATORS, key=lambda separator: _fit(source, separator, wanted))
-    return tabulate(filled_rows(_cells(source, separator, strict=True)), wanted)
+    table = tabulate(filled_rows(_cells(source, separator, strict=True)), wanted)
+    if separator == "\t" and '"' in text:
+        _refuse_swallowed_rows(table, wanted)
+    return table
+
+
+def _refuse_swallowed_rows(table: Cells, wanted: Sequence[str]) -> None:
+    """Much TSV has no quoting, so one stray quote opens a cell and a later one closes it.
+
+    The cell then holds tabs and line breaks, and each of its lines would do as a row.
+    """
+    names = list(table.columns)
+    fewest = max(2, max(map(names.index, wanted), default=len(names) - 1) + 1)
+    for number, *row in zip(table.row_numbers, *table.columns.values(), strict=True):
+        if any("\n" in cell and "\t" in cell for cell in row):
+            lines = [
+                line.rstrip().split("\t") for line in "\t".join(row).split("\n") if line.strip()
+            ]
+            if all(cells[0] and fewest <= len(cells) <= len(names) for cells in lines):
+                raise ConfigError(
+                    f"row {number}: a cell begins with a quote that is not closed until "
+                    f"{len(lines) - 1} more row(s) have gone by; {_QUOTE_IT}"
+                )
 
 
 def _fit(source: io.StringIO, separator: str, wanted: Sequence[str]) -> tuple[int, bool, int]:
@@ -48,6 +71,5 @@ def _cells(source: io.StringIO, separator: str, strict: bool) -> Iterator[list[s
         if "field limit" in str(error):
             raise ConfigError(f"row {number}: {CELL_TOO_LONG}, or a quote is left open") from error
         raise ConfigError(
-            f"row {number}: a cell begins with a quote and does not end with one; put the whole "
-            "cell in quotes, and double those inside it"
+            f"row {number}: a cell begins with a quote and does not end with one; {_QUOTE_IT}"
         ) from error

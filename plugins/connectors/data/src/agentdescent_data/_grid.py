@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from agentdescent import ConfigError
-from agentdescent_data._table import Table, collect, fold, locate
+from agentdescent_data._limits import MAX_ROWS
+from agentdescent_data._table import Cells, fold, locate
 
 Row = tuple[int, list[str]]
 
@@ -15,14 +16,11 @@ TOP_ROWS = 100
 """How many rows are searched for the header."""
 
 
-class FormulaError(str):
-    """A cell in which a spreadsheet shows an error, such as `#REF!`."""
-
-
-def filled_rows(rows: Iterable[Sequence[str]]) -> Iterator[Row]:
+def filled_rows(rows: Iterable[list[str]]) -> Iterator[Row]:
     """The rows that hold anything, numbered, and without their trailing empty cells."""
-    for number, row in enumerate(rows, 1):
-        cells = [_trim(cell) for cell in row]
+    for number, cells in enumerate(rows, 1):
+        if cells != [*map(str.strip, cells)]:
+            cells = [*map(_trim, cells)]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -56,30 +54,26 @@ def header_index(top: Sequence[Row], wanted: Sequence[str]) -> int:
     )
 
 
-def tabulate(rows: Iterator[Row], wanted: Sequence[str]) -> Table:
+def tabulate(rows: Iterator[Row], wanted: Sequence[str]) -> Cells:
     top = list(islice(rows, TOP_ROWS))
     if not top:
         raise ConfigError("the file is empty")
     index = header_index(top, wanted)
     header = top[index][1]
     places = locate([" ".join(name.split()) for name in header], wanted)
-    return collect(places, _records(chain(top[index + 1 :], rows), header, places, wanted))
-
-
-def _records(
-    rows: Iterable[Row], header: list[str], places: dict[str, int], wanted: Sequence[str]
-) -> Iterator[tuple[int, dict[str, str]]]:
-    for number, cells in rows:
-        if len(cells) > len(header):
+    numbers: list[int] = []
+    flat: list[str] = []
+    width = len(header)
+    for number, cells in chain(top[index + 1 :], rows):
+        if len(cells) > width:
             raise ConfigError(
                 f"row {number}: {cells[-1][:60]!r} lies beyond the header's last column; name "
                 "its column, or quote the cell that holds a separator"
             )
-        if len(cells) == len(header) > 1 and cells == header:  # exports joined end to end
+        if cells == header and width > 1:  # exports joined end to end
             continue
-        cells += [""] * (len(header) - len(cells))
-        record = {name: cells[position] for name, position in places.items()}
-        for name in wanted:
-            if isinstance(record[name], FormulaError):
-                raise ConfigError(f"row {number}: the formula in {name!r} gives {record[name]}")
-        yield number, record
+        flat += cells if len(cells) == width else cells + [""] * (width - len(cells))
+        numbers.append(number)
+        if len(numbers) > MAX_ROWS:
+            break
+    return Cells({name: flat[place::width] for name, place in places.items()}, numbers)

@@ -1,4 +1,8 @@
-"""How much one file may hold."""
+"""How much one file may hold, and how that much is handled quickly."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from agentdescent import ConfigError
 
@@ -17,3 +21,15 @@ def check_size(n_bytes: int, what: str) -> None:
 def check_row_count(count: int) -> None:
     if count > MAX_ROWS:
         raise ConfigError(f"the file is over the limit of {MAX_ROWS:,} rows; use a sample of it")
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Pause the cycle collector, which would walk the rows again and again as they pile up."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

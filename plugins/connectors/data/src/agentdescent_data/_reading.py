@@ -8,59 +8,91 @@ from pathlib import Path
 
 from agentdescent import ConfigError
 from agentdescent_data._delimited import read_delimited
+from agentdescent_data._frames import DataFrame, read_frame, read_parquet
 from agentdescent_data._json import read_json
-from agentdescent_data._limits import check_size
-from agentdescent_data._table import Table
+from agentdescent_data._limits import check_size, in_bulk
+from agentdescent_data._table import Cells, Table
+
+Source = str | os.PathLike[str] | DataFrame
 
 _TEXT_READERS = {
     **dict.fromkeys([".csv", ".tsv", ".txt"], read_delimited),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], read_json),
 }
 _WORKBOOKS = (".xlsx", ".xlsm")
+_SUFFIXES = (*_TEXT_READERS, *_WORKBOOKS, ".parquet")
 
 
+@in_bulk()
 def read_table(
-    path: str | os.PathLike[str],
+    path: Source,
     *,
     encoding: str = "utf-8",
     sheet: str | None = None,
     columns: Sequence[str] = (),
 ) -> Table:
-    """Read a CSV, TSV, JSON, JSON Lines or xlsx file, with every value as text.
+    """Read a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file, with every value as text.
 
     Args:
-        path: The file, whose suffix tells its format.
+        path: The file, whose suffix tells its format, or a pandas `DataFrame`.
         encoding: The encoding of a text file.
         sheet: The sheet of a workbook, where more than one could hold the data.
         columns: Columns that must be there. They match in any letter case and spacing, show
-            which row is the header, and come back spelled as given here.
+            which row is the header, and come back spelled as given here. Where rows are objects,
+            one may be a path, such as `answers.text`.
 
     Raises:
         ConfigError: The file is unreadable, ambiguous or over a limit. The message has the
             file, the row and the cause.
     """
-    wanted = [columns] if isinstance(columns, str) else list(columns)
+    return read_cells(path, encoding, sheet, names_in(columns)).as_table()
+
+
+def read_cells(source: Source, encoding: str, sheet: str | None, wanted: list[str]) -> Cells:
     try:
-        return _read(Path(path), encoding, sheet, wanted)
+        cells = _read(source, encoding, sheet, wanted)
+        cells.check_lengths(wanted or list(cells.columns))
     except ConfigError as error:
-        raise ConfigError(f"{path}: {error}") from error.__cause__
+        raise ConfigError(f"{name_of(source)}: {error}") from error.__cause__
     except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror or error}") from error
+        raise ConfigError(f"{name_of(source)}: {error.strerror or error}") from error
+    return cells
 
 
-def _read(path: Path, encoding: str, sheet: str | None, wanted: list[str]) -> Table:
-    check_size(path.stat().st_size, "the file")
-    suffix = path.suffix.lower()
+def names_in(columns: str | Sequence[str]) -> list[str]:
+    return [columns] if isinstance(columns, str) else list(columns)
+
+
+def path_of(source: Source) -> Path | None:
+    if isinstance(source, str | os.PathLike):
+        return Path(source)
+    if not (hasattr(source, "iloc") and hasattr(source, "columns")):
+        raise ConfigError(f"expected a path or a pandas DataFrame, not {type(source).__name__}")
+    return None
+
+
+def name_of(source: Source) -> str:
+    return str(source) if isinstance(source, str | os.PathLike) else "the data"
+
+
+def _read(source: Source, encoding: str, sheet: str | None, wanted: list[str]) -> Cells:
+    if path := path_of(source):
+        check_size(path.stat().st_size, "the file")
+    suffix = path.suffix.lower() if path else ""
+    if path and suffix not in _SUFFIXES:
+        raise ConfigError(f"save the data as one of {', '.join(_SUFFIXES)}")
+    if encoding != "utf-8" and suffix not in _TEXT_READERS:
+        raise ConfigError("only a text file needs its encoding named; remove `encoding`")
+    if sheet is not None and suffix not in _WORKBOOKS:
+        raise ConfigError("only a workbook has sheets; remove `sheet`")
+    if path is None:
+        return read_frame(source, wanted)
     if suffix in _WORKBOOKS:
-        if encoding != "utf-8":
-            raise ConfigError("a workbook has its own encoding; remove `encoding`")
         from agentdescent_data._workbook import read_workbook  # openpyxl is slow to import
 
         return read_workbook(path, sheet, wanted)
-    if suffix not in _TEXT_READERS:
-        raise ConfigError(f"save the data as one of {', '.join([*_TEXT_READERS, *_WORKBOOKS])}")
-    if sheet is not None:
-        raise ConfigError("only a workbook has sheets; remove `sheet`")
+    if suffix == ".parquet":
+        return read_parquet(path, wanted)
     return _TEXT_READERS[suffix](_decode(path, encoding), wanted)
 
 

@@ -1,10 +1,11 @@
-"""One row as a task."""
+"""A row as a task."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,10 @@ from agentdescent_data._chat import (
     holds_objects,
     images_in,
     list_in,
+    messages_in,
     take_answer,
 )
+from agentdescent_data._table import Cells, fold, rows_of
 
 
 @frozen(kw_only=True)
@@ -37,8 +40,33 @@ class Columns:
     """The input in which a list of objects is a chat."""
     shared_tools: Sequence[Json]
     folder: Path
+    group: str | None
 
-    def task(self, name: str, row: dict[str, str]) -> tuple[Task, list[Json] | None]:
+    @property
+    def are_plain(self) -> bool:
+        """Whether no task has a history, images or tools."""
+        named = (self.history, self.images, self.tools, self.system, self.chat)
+        return not (any(named) or self.shared_tools)
+
+    def plain_tasks(self, ids: list[str], cells: Cells, beside: dict[str, list[str]]) -> list[Task]:
+        """What `task` gives for each row, made a column at a time."""
+        inputs = {name: cells.columns[name] for name in self.inputs}
+        first, *more = inputs.values()
+        prompts = [*map(_prompt, rows_of(inputs))] if more else first
+        answers = repeat(None) if self.expected is None else cells.columns[self.expected]
+        fields: tuple[Any, ...] = ids, prompts, rows_of(inputs | beside), answers
+        if self.group is None:
+            return [*map(Task, *fields)]
+        groups = map(_group, cells.columns[self.group])
+        return [Task(*own, group=group) for group, *own in zip(groups, *fields, strict=False)]
+
+    def may_lack_values(self, cells: Cells) -> bool:
+        needed = [self.inputs[0]] if self.expected is None else [self.inputs[0], self.expected]
+        return not all(all(map(str.strip, cells.columns[name])) for name in needed)
+
+    def task(
+        self, name: str, row: dict[str, str], beside: dict[str, str]
+    ) -> tuple[Task, list[Json] | None]:
         """The task, and the calls in the message that ends its chat, if that is its answer."""
         meta = {column: row[column] for column in self.inputs}
         answer = None if self.expected is None else row[self.expected]
@@ -48,10 +76,10 @@ class Columns:
                 history += read_messages([{"role": "system", "content": _blocks(row[self.system])}])
         if self.history:
             with _in(self.history):
-                history += read_messages(list_in(row[self.history], "messages"), self.folder)
+                history += read_messages(messages_in(row[self.history]), self.folder)
         if (column := self.chat) and holds_objects(row[column]):
             with _in(column):
-                messages = list_in(row[column], "messages")
+                messages = messages_in(row[column])
                 if last := take_answer(messages):
                     answer, calls = self._answer(*last)
                 chat = chat_of(messages, self.folder)
@@ -67,8 +95,9 @@ class Columns:
             _require_any(row, self.inputs)
         if self.expected is not None:
             _require_any(row, [self.expected])
-        task = Task(name, _prompt(meta), meta, answer, history=history, images=images, tools=tools)
-        return task, calls
+        context: dict[str, Any] = {"history": history, "images": images, "tools": tools}
+        group = self.group and _group(row[self.group])
+        return Task(name, _prompt(meta), meta | beside, answer, group=group, **context), calls
 
     def _answer(self, text: str, calls: list[Json]) -> tuple[str, list[Json]]:
         if self.expected is not None:
@@ -103,3 +132,7 @@ def _prompt(values: dict[str, str]) -> str:
     if len(values) == 1:
         return next(iter(values.values()))
     return "\n".join(f"{name}: {value}" for name, value in values.items())
+
+
+def _group(cell: str) -> str | None:
+    return fold(cell) or None

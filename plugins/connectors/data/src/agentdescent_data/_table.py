@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from attrs import frozen
 
@@ -16,7 +16,7 @@ class Table:
     """A file's rows, each a dict of text with every column.
 
     `row_numbers` says where each row is: its number in a spreadsheet, its line in JSON Lines,
-    or its position in a JSON array.
+    or its position in a JSON array, a Parquet file or a data frame.
     """
 
     columns: list[str]
@@ -24,17 +24,34 @@ class Table:
     row_numbers: list[int]
 
 
-def collect(columns: Iterable[str], rows: Iterable[tuple[int, dict[str, str]]]) -> Table:
-    table = Table(list(columns), [], [])
-    for number, row in rows:
-        if max(map(len, row.values()), default=0) > MAX_CELL_CHARS:
-            raise ConfigError(f"row {number}: {CELL_TOO_LONG}")
-        table.rows.append(row)
-        table.row_numbers.append(number)
-        check_row_count(len(table.rows))
-    if not table.rows:
-        raise ConfigError("there are no rows of data")
-    return table
+@frozen
+class Cells:
+    """A table as one list for each column, which is quicker to build and to check."""
+
+    columns: dict[str, list[str]]
+    row_numbers: list[int]
+
+    def __attrs_post_init__(self) -> None:
+        if not self.row_numbers:
+            raise ConfigError("there are no rows of data")
+        check_row_count(len(self.row_numbers))
+
+    def check_lengths(self, names: Sequence[str]) -> None:
+        for cells in map(self.columns.__getitem__, names):
+            if len(longest := max(cells, key=len)) > MAX_CELL_CHARS:
+                raise ConfigError(f"row {self.row_numbers[cells.index(longest)]}: {CELL_TOO_LONG}")
+
+    def as_table(self) -> Table:
+        return Table(list(self.columns), rows_of(self.columns), self.row_numbers)
+
+
+def rows_of(columns: dict[str, list[str]]) -> list[dict[str, str]]:
+    (first, cells), *others = columns.items()
+    rows = [{first: cell} for cell in cells]
+    for name, cells in others:
+        for row, cell in zip(rows, cells, strict=True):
+            row[name] = cell
+    return rows
 
 
 def fold(text: str) -> str:

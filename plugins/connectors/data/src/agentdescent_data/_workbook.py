@@ -13,27 +13,38 @@ from typing import Any
 
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
+from openpyxl.worksheet.cell_range import CellRange
 
 from agentdescent import ConfigError, nearest_choice
-from agentdescent_data._grid import TOP_ROWS, FormulaError, Row, filled_rows, names_found, tabulate
+from agentdescent_data._grid import TOP_ROWS, Row, filled_rows, header_index, names_found, tabulate
 from agentdescent_data._limits import check_size
-from agentdescent_data._table import Table, fold
+from agentdescent_data._number_formats import shown
+from agentdescent_data._table import Cells, fold
 
-_FIXED_FORMAT = re.compile(r"(0+)(?:\.(0+))?(%?)")
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
 
-def read_workbook(path: Path, sheet: str | None, wanted: Sequence[str]) -> Table:
+class _FormulaError(str):
+    """A cell in which a spreadsheet shows an error, such as `#REF!`."""
+
+
+def read_workbook(path: Path, sheet: str | None, wanted: Sequence[str]) -> Cells:
     try:
         with zipfile.ZipFile(path) as archive:
             check_size(sum(part.file_size for part in archive.infolist()), "the unpacked workbook")
         with closing(load_workbook(path, read_only=True, data_only=True)) as book:
             sheets = book.worksheets
             chosen = _only_sheet(sheets, wanted) if sheet is None else _named_sheet(sheets, sheet)
-            return tabulate(_rows(chosen), wanted)
+            table = tabulate(filled_rows(_unmerged(chosen, path, wanted)), wanted)
     except (ConfigError, OSError):
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise ConfigError(f"this is not an xlsx workbook that can be opened ({error})") from error
+    for name in wanted:
+        for number, cell in zip(table.row_numbers, table.columns[name], strict=True):
+            if isinstance(cell, _FormulaError):
+                raise ConfigError(f"row {number}: the formula in {name!r} gives {cell}")
+    return table
 
 
 def _named_sheet(sheets: Sequence[Any], name: str) -> Any:
@@ -49,7 +60,7 @@ def _only_sheet(sheets: Sequence[Any], wanted: Sequence[str]) -> Any:
     fits = {
         sheet: max(names_found(cells, wanted) for _, cells in top)
         for sheet in sheets
-        if sheet.sheet_state == "visible" and (top := list(islice(_rows(sheet), TOP_ROWS)))
+        if sheet.sheet_state == "visible" and (top := _top(sheet))
     }
     best = [sheet for sheet, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1:
@@ -60,9 +71,41 @@ def _only_sheet(sheets: Sequence[Any], wanted: Sequence[str]) -> Any:
     return best[0]
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs record a size that cuts off their own rows
-    return filled_rows([_text(cell) for cell in row] for row in sheet.iter_rows())
+    return ([_text(cell) for cell in row] for row in sheet.iter_rows())
+
+
+def _top(sheet: Any) -> list[Row]:
+    return list(islice(filled_rows(_rows(sheet)), TOP_ROWS))
+
+
+def _unmerged(sheet: Any, path: Path, wanted: Sequence[str]) -> Iterator[list[str]]:
+    """The rows, in which each cell of a merged range below the header has that range's value."""
+    with zipfile.ZipFile(path) as archive:  # openpyxl lists the ranges only if it loads every cell
+        found = _MERGED.findall(archive.read(sheet._worksheet_path))
+    if not found or not (top := _top(sheet)):
+        yield from _rows(sheet)
+        return
+    header, names = top[header_index(top, wanted)]
+    ranges = sorted((CellRange(ref.decode()) for ref in found), key=lambda r: -r.min_row)
+    spanning: list[tuple[CellRange, str]] = []
+    for number, cells in enumerate(_rows(sheet), 1):
+        cells += [""] * (len(names) - len(cells))
+        while ranges and ranges[-1].min_row <= number:
+            if (merged := ranges.pop()).min_col <= len(cells):
+                spanning.append((merged, cells[merged.min_col - 1]))
+        spanning = [(merged, text) for merged, text in spanning if merged.max_row >= number]
+        if number > header and any(merged.min_row == header for merged, _ in spanning):
+            cells = []  # the lower part of a tall header
+        # A row with nothing of its own is only the lower part of the row above it.
+        for merged, text in spanning if number > header and any(cells) else ():
+            # Alone in its row, a wide cell is a heading, and not an input that is its own answer.
+            alone = not any(cells[: merged.min_col - 1] + cells[merged.max_col :])
+            last = min(merged.min_col if alone else merged.max_col, len(names))
+            for place in range(merged.min_col - 1, last):
+                cells[place] = text
+        yield cells
 
 
 def _text(cell: Any) -> str:
@@ -70,26 +113,13 @@ def _text(cell: Any) -> str:
     if value is None:
         return ""
     if cell.data_type == "e":
-        return FormulaError(value)
+        return _FormulaError(value)
     if isinstance(value, str):
         return str(unescape(value)).replace("\r\n", "\n")
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        return _number(value, cell.number_format)
+        return shown(value, cell.number_format)
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
     return str(value)
-
-
-def _number(value: float, number_format: str) -> str:
-    """A number with the zeros and the percent sign that its cell shows, and never rounded."""
-    whole, decimals, percent = "", "", ""
-    if fixed := _FIXED_FORMAT.fullmatch(number_format):
-        whole, decimals, percent = fixed.groups("")
-    size = abs(value) * (100 if percent else 1)
-    digits = str(size) if isinstance(size, int) else f"{size:.15g}"
-    if "e" not in digits:
-        before, _, after = digits.partition(".")
-        digits = f"{before.zfill(len(whole))}.{after.ljust(len(decimals), '0')}".rstrip(".")
-    return ("-" if value < 0 else "") + digits + percent

@@ -41,9 +41,11 @@ def read_splits(config: Config, run_dir: Path | None = None) -> Splits:
                 "would train; add rows, or set it lower"
             )
         rest, taken[name] = split_tasks(rest, rows / len(rest), config.data.get("seed", 0))
-        if rows and not taken[name]:
+        if rows and not (taken[name] and rest):
+            group = config.data.get("group")
+            what = f"values of {group!r}" if group else "rows"
             raise ConfigError(
-                f"{config.data['path']} has too few different rows to set {name} aside"
+                f"{config.data['path']} has too few different {what} to set {name} aside"
             )
     if "held_out" not in config.data and "held_out_frac" not in config.run:
         taken["held_out"] = DefaultSplit(taken["held_out"])
@@ -54,7 +56,7 @@ def read_file(config: Config, name: str, run_dir: Path | None = None) -> list[Ta
     """The tasks of any file that has the columns of [data]."""
     if not (path := config.folder / name).exists():
         raise no_such_path(path)
-    keys = ["input", "expected", *_CHAT_KEYS]
+    keys = ["input", "expected", "group", "variables", *_CHAT_KEYS]
     if path.suffix.lower() == config.data["path"][-len(path.suffix) :].lower():
         keys += ["encoding", "sheet"]  # these belong to one format
     options: dict[str, Any] = {key: config.data[key] for key in keys if key in config.data}
@@ -65,7 +67,7 @@ def read_file(config: Config, name: str, run_dir: Path | None = None) -> list[Ta
     if config.solver or options.keys() & {*_CHAT_KEYS}:
         return read_tasks(path, **options)
     as_text = read_tasks(path, **options, chat=False)
-    if not any(map(_has_messages, as_text)):
+    if not any("[" in task.prompt and _has_messages(task) for task in as_text):
         return as_text
     return read_tasks(
         path, **options, chat=None if _began_as_text(run_dir or config.run_dir) else True

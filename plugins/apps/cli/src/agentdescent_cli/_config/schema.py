@@ -58,6 +58,8 @@ KEYS: dict[str, dict[str, Kind]] = {
         "history": _TEXT,
         "images": _TEXT,
         "tools": _TEXT,
+        "group": _TEXT,
+        "variables": ("a column or a list of columns", (str, list)),
         "held_out": _SPLIT,
         "test": _SPLIT,
         "seed": _LIKE[int],
@@ -177,6 +179,8 @@ def _check_whole(config: Config) -> None:
     columns = config.data["input"]
     if not columns or not all(isinstance(column, str) for column in columns):
         raise ConfigError(f"[data] input must name at least one column, not {columns!r}")
+    if not all(isinstance(column, str) for column in config.data.get("variables", ())):
+        raise ConfigError(f"[data] variables must name columns, not {config.data['variables']!r}")
     seeds = [key for key in ("file", "text", "directory", "parts") if key in config.artifact]
     if len(seeds) > 1:
         raise ConfigError(f"[artifact] has both {seeds[0]} and {seeds[1]}; keep one")

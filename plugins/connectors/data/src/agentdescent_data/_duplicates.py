@@ -1,0 +1,95 @@
+"""Tasks that repeat others, exactly or nearly. Time grows in line with the number of tasks."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain
+
+from agentdescent import Task
+from agentdescent_data._limits import in_bulk
+from agentdescent_data._table import fold
+
+_NOT_LETTERS = (string.digits + string.punctuation + string.whitespace).encode()
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+_ID = re.compile(r"\b[a-z_]*\d\w*", re.ASCII)
+_NUMBER = re.compile(r"\d+")
+_OVERLAP = 0.8
+"""The share of the longer task's words that the other must have."""
+_MOST_BY_WORDS, _MOST_CANDIDATES = 10_000, 20
+
+
+def copies(tasks: Sequence[Task]) -> list[list[Task]]:
+    """Every task, in a list with those that ask the same."""
+    found: dict[Hashable, list[Task]] = defaultdict(list)
+    for task in tasks:
+        text = fold(task.prompt)
+        found[(text, context) if (context := task.context_key) else text].append(task)
+    return list(found.values())
+
+
+@in_bulk()
+def duplicates(tasks: Sequence[Task]) -> list[list[Task]]:
+    """The sets of two or more tasks whose inputs differ only in letter case or spacing."""
+    return [same for same in copies(tasks) if len(same) > 1]
+
+
+@in_bulk()
+def near_duplicates(tasks: Sequence[Task], others: Sequence[Task]) -> list[tuple[Task, Task]]:
+    """Each of `tasks` that nearly repeats one of `others`, with that one.
+
+    Two tasks are near if their inputs have the same letters, whatever their numbers and
+    punctuation. Among the first 10,000 of each side, they are also near if they share four in five
+    of their words, leaving aside those that most tasks have. Tasks with different numbers in their
+    answers are never near, since one sum does not give away another.
+    """
+    pairs = dict(_by_words(tasks[:_MOST_BY_WORDS], others[:_MOST_BY_WORDS]))
+    pairs |= _by_letters(tasks, others)
+    return [(tasks[index], pairs[index]) for index in sorted(pairs)]
+
+
+def _by_letters(tasks: Sequence[Task], others: Sequence[Task]) -> Iterator[tuple[int, Task]]:
+    waiting: dict[bytes, dict[Hashable, list[int]]] = defaultdict(dict)
+    for index, task in enumerate(tasks):
+        if (letters := _letters(task)) or task.context_key:
+            waiting[letters].setdefault(_rest(task), []).append(index)
+    for other in others:
+        if alike := waiting.get(_letters(other)):
+            yield from ((index, other) for index in alike.pop(_rest(other), ()))
+
+
+def _letters(task: Task) -> bytes:
+    return str(task.prompt).casefold().encode(errors="replace").translate(None, _NOT_LETTERS)
+
+
+def _rest(task: Task) -> Hashable:
+    """What near tasks must share exactly."""
+    return task.context_key, *_NUMBER.findall(str(task.expected))
+
+
+def _by_words(tasks: Sequence[Task], others: Sequence[Task]) -> Iterator[tuple[int, Task]]:
+    ours, theirs = [*map(_words, tasks)], [*map(_words, others)]
+    counts = Counter(chain.from_iterable([*ours, *theirs]))
+    # Words that most tasks have are a template's, and would make every task near every other.
+    template = {word for word, n in counts.items() if n > max(5, (len(ours) + len(theirs)) / 2)}
+    having: dict[str, list[int]] = defaultdict(list)
+    for index, words in enumerate(theirs):
+        words.difference_update(template)
+        for word in words:
+            having[word].append(index)
+    for index, words in enumerate(ours):
+        words.difference_update(template)
+        # A near task lacks few of the words, so it has one of the rarest that can be found at all.
+        rarest = sorted(words & having.keys(), key=lambda word: (counts[word], word))[:3]
+        for other in chain.from_iterable(having[word][:_MOST_CANDIDATES] for word in rarest):
+            shared, most = len(words & theirs[other]), max(len(words), len(theirs[other]))
+            if shared >= _OVERLAP * most and _rest(tasks[index]) == _rest(others[other]):
+                yield index, others[other]
+                break
+
+
+def _words(task: Task) -> set[str]:
+    return set(_WORD.findall(_ID.sub("", str(task.prompt).casefold())))
