@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from attrs import frozen
@@ -23,7 +24,7 @@ class Actors:
     scorer: Callable[..., Any]
 
 
-def build_actors(config: Config) -> Actors:
+def build_actors(config: Config, run_dir: Path | None = None) -> Actors:
     model: Any = _model("[model]", config.model) if config.model else None
     reflector = _model("[reflector]", config.reflector) if config.reflector else model
     if not callable(reflector):
@@ -31,10 +32,22 @@ def build_actors(config: Config) -> Actors:
             raise ConfigError("the provider under [reflector] cannot write text; name a chat model")
         reflector = None
     has_gateway = gateway_options(config) is not None
-    if config.solver and config.model and model is not reflector and not has_gateway:
+    model_is_used = model is reflector or has_gateway or _model_chooses(config.solver)
+    if config.solver and config.model and not model_is_used:
         raise ConfigError("[solver] runs the artifact, so [model] would have no use; remove one")
+    if not config.solver and not callable(getattr(model, "solve", None)):
+        provider = config.model.get("provider", "command")
+        raise ConfigError(
+            f"the provider {provider!r} under [model] has no solve(), so it cannot run the "
+            "artifact; name it under [reflector], or add a [solver]"
+        )
     solver = _solver(config, model, has_gateway) if config.solver else model.solve
     return Actors(model, solver, reflector, _scorer(config, reflector))
+
+
+def _model_chooses(solver: Table) -> bool:
+    """Whether [model] is the one that picks a skill by its description."""
+    return solver.get("name") == "trigger" and "command" not in solver
 
 
 def _model(where: str, table: Table) -> Any:
