@@ -91,6 +91,8 @@ def ours(method, proven, world, budget):
 
     given = CHANGES.get(method, dict)(small_arguments(world))
     given |= {"max_calls": budget, "policies": Policies(aggregator=method.partition(",")[0])}
+    if method.startswith("pipeline"):  # as it comes: a failure at most from each of four workers
+        given.pop("proposal_batch", None)
     result = killed_and_resumed(world, given) if method == KILLED else evolve(**given)
     if world.calls > budget:
         raise AssertionError(f"{method} made {world.calls} calls on a budget of {budget}")

@@ -50,7 +50,11 @@ class Proposer:
         self._single = setup.propose and Callee.of("proposer", setup.propose)
         self._batch = settings.propose_batch and Callee.of("proposer", settings.propose_batch)
         self._model = settings.reflector
-        self._size = 1 if self._free or self._single else settings.proposal_batch
+        self.batch_size = 1 if self._free or self._single else settings.proposal_batch
+        if self.batch_size < settings.proposal_batch and settings.changed("proposal_batch"):
+            runtime.diagnostics.warn(
+                "proposal_batch has no effect: this proposer takes one failure at a time"
+            )
         self._secret = {*map(self._digest, splits.secret)}
         self._longest: int | None = None
         self._background_fits = True
@@ -75,7 +79,7 @@ class Proposer:
         if stored := self.unjudged.take_for(artifact, [rollout.task for rollout in rollouts]):
             advised = [task for card in stored for task in card.trajectory_refs]
             rollouts = [r for r in rollouts if all(r.task is not task for task in advised)]
-        scheduler, size = self._runtime.broker.scheduler, self._size
+        scheduler, size = self._runtime.broker.scheduler, self.batch_size
         groups = [rollouts[start : start + size] for start in range(0, len(rollouts), size)]
         reflected = partial(self._reflected_cards, refused, with_near_failures)
         cards_for = reflected if self.reflects else self._own_cards

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from contextlib import suppress
 from statistics import fmean
@@ -16,6 +17,9 @@ from agentdescent._engine.runtime import Runtime
 from agentdescent._engine.setup import Setup
 from agentdescent._pipeline.group_advantage import GroupAdvantage
 
+_MOST_FOR_A_FAILURE = 10
+"""Tasks to run for each failure that is wanted. Where failures are rarer, a batch goes unfilled."""
+
 
 class _Failure(NamedTuple):
     rollout: Rollout
@@ -23,11 +27,17 @@ class _Failure(NamedTuple):
 
 
 class Workers:
-    """They work in groups, each of which pools its failures in one proposer call."""
+    """They work in groups, each of which pools its failures in one proposer call.
+
+    A turn is one task for each worker. If the caller set `proposal_batch`, a group goes on until
+    it has that many failures.
+    """
 
     def __init__(self, setup: Setup, run: EngineRun, runtime: Runtime) -> None:
         settings, size = setup.settings, setup.group_size
         count = settings.n_workers
+        self._fills = settings.changed("proposal_batch") and run.proposer.batch_size > 1
+        size = min(settings.proposal_batch, count) if self._fills else size
         self.sampled = 0
         self._run, self._proposer, self._settings = run, run.proposer, settings
         self._broker, self._forecast = runtime.broker, runtime.forecast
@@ -41,6 +51,12 @@ class Workers:
     @property
     def groups(self) -> int:
         return len(self._groups)
+
+    @property
+    def round_size(self) -> int:
+        """The calls to budget for a turn of every group: each task twice, and a proposal."""
+        filled = self.groups * min(self._settings.proposal_batch, len(self._train))
+        return 2 * (filled if self._fills else self._settings.n_workers) + self.groups
 
     @property
     def gate_size(self) -> int:
@@ -74,6 +90,23 @@ class Workers:
         return self._proposer.unjudged.take(head, len(self._groups[group]))
 
     async def _failures(self, group: int, head: Artifact) -> list[_Failure]:
+        if not self._fills:
+            return await self._sample(group, head)
+        wanted, found = self._settings.proposal_batch, dict[str, _Failure]()
+        most = min(len(self._train), _MOST_FOR_A_FAILURE * wanted)
+        for _ in range(math.ceil(most / len(self._groups[group]))):
+            sampled = await self._sample(group, head)
+            found |= {failure.rollout.task.id: failure for failure in sampled}
+            # One more turn must leave the calls to propose from these, and to verify the edits.
+            needed = self.gate_size + len(found) + 3 * len(self._groups[group]) + 1
+            if len(found) >= wanted or self._broker.decide(self._is_short_of, needed):
+                break
+        return list(found.values())[:wanted]
+
+    def _is_short_of(self, rollouts: int) -> bool:
+        return bool(self._broker.refused) or self._broker.rollouts_left < rollouts
+
+    async def _sample(self, group: int, head: Artifact) -> list[_Failure]:
         run, turn = self._run, self._turns[group]
         if self._proposer.exhausted:
             return []
@@ -119,10 +152,10 @@ class Workers:
     def _regrouped(self, groups: list[list[_Failure]]) -> list[list[_Failure]]:
         """The same failures in groups of the same sizes, with like ones together."""
         left = {failure.rollout.task.id: failure for group in groups for failure in group}
-        regrouped = []
+        regrouped, neighbours = [], self._proposer.briefing.neighbours
         for group in groups:
             tasks = [failure.rollout.task for failure in left.values()]
-            alike = self._proposer.briefing.neighbours.like_the_first(tasks) if group else []
+            alike = neighbours.like_the_first(tasks) if group and tasks else []
             regrouped.append([left.pop(task.id) for task in alike[: len(group)]])
         return regrouped
 

@@ -41,5 +41,5 @@ def driver_for(
         aggregator._on_refusal = run.proposer.briefing.refusals.add
     if settings.asynchronous:
         prefetcher = Prefetcher(aggregator, run, runtime)
-        return BarrierFree(runtime.broker, workers, prefetcher, settings.n_workers)
+        return BarrierFree(runtime.broker, workers, prefetcher)
     return Rounds(run, workers)

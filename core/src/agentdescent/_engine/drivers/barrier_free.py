@@ -29,11 +29,9 @@ class BarrierFree:
     enough for the gate never to wait, and only if the budget covers every gate ahead of them.
     """
 
-    def __init__(
-        self, broker: Broker, workers: Workers, prefetcher: Prefetcher, n_workers: int
-    ) -> None:
+    def __init__(self, broker: Broker, workers: Workers, prefetcher: Prefetcher) -> None:
         self._broker, self._workers, self._prefetcher = broker, workers, prefetcher
-        self._round_size = 2 * n_workers + workers.groups
+        self._round_size = workers.round_size
         self._batches: deque[Batch] = deque()
         self._turns: list[list[EvidenceCard]] = []
         self._stepping = False

@@ -26,6 +26,7 @@ class MetaSearchAggregator(Port):
 
     default_strategy = AgentDesign
     default_iterations = 30
+    batch_option = "batch_size"
 
     evaluations: int = option(3, least=1)
     batch_size: int = option(3, least=1)

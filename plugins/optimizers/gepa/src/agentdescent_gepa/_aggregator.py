@@ -26,6 +26,7 @@ class ParetoAggregator(Port):
 
     default_strategy = InstructionSlot
     default_iterations = 50
+    batch_option = "minibatch_size"
 
     minibatch_size: int = option(3, least=1)
     use_merge: bool = option(False)

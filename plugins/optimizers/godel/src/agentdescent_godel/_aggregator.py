@@ -27,6 +27,7 @@ class GodelAggregator(Port):
     needs_reflector = True
     default_strategy = GodelAgent
     default_iterations = 30
+    batch_option = "batch_size"
 
     batch_size: int = option(4, least=1)
 

@@ -31,6 +31,8 @@ from agentdescent_portkit._pool import Member, Pool
 from agentdescent_portkit._proposals import combine
 from agentdescent_portkit._stored import scored_artifacts
 
+_DEFAULT_PROPOSAL_BATCH = 4
+
 
 @define(eq=False, slots=False)
 class Port(ABC):
@@ -49,6 +51,8 @@ class Port(ABC):
     seats: ClassVar[frozenset[str]] = frozenset({"acceptance"})
     workers: ClassVar[int] = 1
     own_limit: ClassVar[bool] = True
+    batch_option: ClassVar[str | None] = None
+    """The option that says how many tasks a proposal is written from. `proposal_batch` sets it."""
 
     ledger: Ledger
     verifier: Verifier
@@ -191,6 +195,8 @@ class Port(ABC):
 
     def attach(self, run: Run) -> None:
         self.run, self.rng, self._attached = run, run.rng, True
+        if run.proposal_batch != _DEFAULT_PROPOSAL_BATCH:
+            self._take_proposal_batch(run.proposal_batch)
 
     async def work(self, worker: int) -> None:
         if not self.pool:
@@ -221,6 +227,15 @@ class Port(ABC):
             result = next(filter(self._passes_gate, ranked), self.pool[0]).artifact
             self.move_head(result, "the best candidate that passes the gate")
             self.ledger.promote_to_stable(result.id)
+
+    def _take_proposal_batch(self, size: int) -> None:
+        unmet = f"proposal_batch={size} does not decide how many tasks a proposal is written from"
+        if (name := self.batch_option) is None:
+            self.run.warn(f"{unmet}: this method has its own rule")
+        elif getattr(self, name) in (size, fields_dict(type(self))[name].default):
+            setattr(self, name, size)
+        else:
+            self.run.warn(f"{unmet}: the option {name} does")
 
     def _breaks_a_constraint(self, artifact: Artifact) -> str | None:
         """For a member that came into the pool by another way than `offer`."""

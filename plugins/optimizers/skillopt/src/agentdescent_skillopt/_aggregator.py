@@ -46,6 +46,7 @@ class StrictGateAggregator(Port):
     """
 
     default_strategy = SkillDocument
+    batch_option = "group_size"
 
     epochs: int | None = option(None, least=1)
     batch_size: int = option(40, least=1)
@@ -76,8 +77,12 @@ class StrictGateAggregator(Port):
         return (self.epochs or DEFAULT_EPOCHS) * math.ceil(len(self.run.train) / self.batch_size)
 
     def attach(self, run: Run) -> None:
+        self.run = run
+        self.refuse_without_prompts(SkillDocument, "group_size")  # before proposal_batch sets it
+        given = self.group_size
         super().attach(run)
-        self.refuse_without_prompts(SkillDocument, "group_size")
+        if run.has_proposer and self.group_size != given:
+            run.warn("proposal_batch is only a limit here: a proposer gets a failure for each edit")
         if self.epochs:
             self.iterations = self.default_iterations
 
