@@ -127,7 +127,7 @@ def opened(
     """
     with chdir(config.folder):
         policies, splits = build_policies(config), read_splits(config, run_dir)
-        seed, actors = read_seed(config, run_dir, artifact), build_actors(config)
+        seed, actors = read_seed(config, run_dir, artifact), build_actors(config, run_dir)
         if seed.content is None and supports(actors.model, SupportsSeed):
             seed = evolve(seed, content=actors.model.seed(splits.train))
         with reserving(seed.left_out):
