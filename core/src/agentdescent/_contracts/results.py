@@ -97,7 +97,9 @@ class TestCase:
 class TestScore:
     """Scores on tasks that the search never saw, and the paired 95% interval of the gain.
 
-    Each of the `n` tasks was to run `samples` times, and counts once.
+    Each of the `n` tasks was to run `samples` times, and counts once. `looks` counts the results
+    that have been scored on these tasks, in this run and in those that it reused. Each look after
+    the first makes the score a little more optimistic.
     """
 
     __test__ = False
@@ -107,6 +109,7 @@ class TestScore:
     interval: list[float]
     n: int
     samples: int = 1
+    looks: int = field(default=1, eq=False)
 
     @property
     def gain(self) -> float:
@@ -151,7 +154,8 @@ class Progress:
 
     `phase` is `seed`, `search`, `test`, or `stopping` while the last calls in flight finish.
     `retrying` is the error of a call that is waiting for its next attempt, if there is one. While
-    a service is down, it also says how much longer the run will wait.
+    a service is down, it also says how much longer the run will wait. `held_out_reward` is the
+    score of the best result so far. `calls`, `usage` and `seconds` count earlier attempts too.
     """
 
     phase: str
@@ -162,6 +166,21 @@ class Progress:
     held_out_reward: float | None
     outcomes: dict[str, int]
     retrying: str | None = None
+    seconds: float = 0.0
+
+
+@frozen
+class Reused:
+    """What a run took over from the earlier one at the path `run`.
+
+    `rollouts` counts the stored outputs that apply to its tasks, and `rescored` those of them whose
+    scorer or expected answer has changed.
+    """
+
+    run: str
+    rollouts: int
+    rescored: int
+    proposals: int
 
 
 @frozen
@@ -178,6 +197,7 @@ class Plan:
     warnings: list[str]
     pooled: bool = False
     """Whether the search would learn from the `held_out` tasks too, as the caller chose none."""
+    reused: Reused | None = field(default=None, kw_only=True)
 
 
 @frozen
@@ -238,6 +258,7 @@ class EvolutionResult:
     alternatives: dict[str, Alternative] = Factory(dict)
     metrics: dict[str, MetricScore] = field(factory=dict, eq=False)
     constraints: list[ConstraintCheck] = Factory(list)
+    reused: Reused | None = field(default=None, kw_only=True)
 
     def __repr__(self) -> str:
         return (
@@ -299,6 +320,9 @@ class StoredRun:
     result for each time it finished, oldest first. If it was continued and then stopped, `result`
     is the last of those. `identity` is what a resumed run must match, with a digest of each split;
     `metadata` is the caller's own.
+
+    If it is `stopped`, `stopped_by` is `interrupted`, or `error` with the `error`'s text. Both are
+    `None` if the process ended without storing why, as when it is killed.
     """
 
     status: str
@@ -309,3 +333,5 @@ class StoredRun:
     metadata: dict[str, Any]
     format_version: int
     results: list[EvolutionResult] = Factory(list)
+    stopped_by: str | None = field(default=None, kw_only=True)
+    error: str | None = field(default=None, kw_only=True)

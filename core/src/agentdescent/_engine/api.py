@@ -20,7 +20,7 @@ from agentdescent._contracts.tasks import Task
 from agentdescent._engine.assessment import run_each
 from agentdescent._engine.runtime import open_runtime, started
 from agentdescent._engine.search import Search
-from agentdescent._engine.session import run_to_the_end
+from agentdescent._engine.session import check_run_dir, run_to_the_end
 from agentdescent._engine.settings import Settings
 from agentdescent._engine.setup import Setup, seed_of
 from agentdescent._engine.solver import Solver, check_each
@@ -144,6 +144,7 @@ def evolve(
 def plan(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) -> Plan:
     """Check the arguments of an `evolve()` and say what it would do, with no call and no file."""
     setup = Setup.of(tasks, reward, Settings(**options))
+    check_run_dir(setup)
     settings, solver, splits = setup.settings, setup.solver, setup.splits
     with (
         writing(None) as database,

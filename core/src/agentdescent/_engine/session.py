@@ -24,7 +24,7 @@ from agentdescent._engine.setup import Setup
 from agentdescent._engine.stored_edits import parse_replies
 from agentdescent._engine.tasks import TaskIndex
 from agentdescent._store import format1
-from agentdescent._store.database import Database, writing
+from agentdescent._store.database import Database, previewing, writing
 from agentdescent._store.history import History
 from agentdescent._store.journal import Journal
 from agentdescent._store.results import (
@@ -60,6 +60,16 @@ def run_to_the_end(setup: Setup) -> EvolutionResult:
             session = _Session(setup, database, executor, tasks)
             session.begin(identity.record, stored, searched)
             return session.complete(searched)
+
+
+def check_run_dir(setup: Setup) -> None:
+    """Refuse a run directory as `run_to_the_end` would, and write nothing."""
+    if (folder := setup.settings.run_dir) is None:
+        return
+    with previewing(Path(folder)) as database:
+        if database and (stored := database.get("run")) and _has_paid(database):
+            identity = RunIdentity(setup, TaskIndex())
+            identity.check_same(stored, database.format, folder, _has_searched(database))
 
 
 def _goes_on(finished: Finished, limits: dict[str, Any], test_size: int) -> bool:
@@ -111,6 +121,7 @@ class _Session:
                     self._tasks.store(journal, task, split)
             journal.flush()
             database.put("run", record)
+            database.put("stop", None)
             if not searched:
                 database.put("stage", "search")
                 database.put("result", None)
@@ -153,6 +164,7 @@ class _Session:
         standing = (len(result.history), result.seed_reward, result.final_reward, result.outcomes())
         runtime.broker.on_tick = lambda: self._tell(runtime, "test", *standing)
         result = with_test(result, self._setup, runtime)
+        runtime.broker.on_tick()  # the last report has the whole bill
         self._save_if_failed(runtime, result, "test")
         save_finished(self._database, result)
         return result
@@ -164,6 +176,7 @@ class _Session:
             cause = f"{status.fault}" if status.fault else None
             stopped = evolve(result, stop_reason=str(status.halted), error=cause)
             save_unfinished(self._database, stopped if stage == "search" else result, stage)
+            self._database.put("stop", [stopped.stop_reason, cause])
             runtime.raise_if_failed(stopped)
 
     def _search(self, runtime: Runtime) -> EvolutionResult:

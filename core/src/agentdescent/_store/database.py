@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
 import threading
 import zlib
@@ -135,7 +136,7 @@ def writing(folder: Path | None) -> Iterator[Database]:
             if folder:
                 folder.mkdir(parents=True, exist_ok=True)
                 if not _lock(stack.enter_context(_connect(folder / "lock"))):
-                    raise LedgerError(f"another run is using {folder}; wait for it, or stop it")
+                    raise _taken(folder)
             connection = stack.enter_context(_connect(path or ":memory:"))
             database = Database(connection, path)
             if not database.check():
@@ -161,6 +162,28 @@ def reading(folder: Path) -> Iterator[Database]:
                 if not database.check() or database.get("run") is None:
                     raise LedgerError(f"the run at {folder} stored nothing; start it again")
                 yield database
+    except sqlite3.Error as error:
+        raise _explained(path, error) from error
+
+
+@contextmanager
+def previewing(folder: Path) -> Iterator[Database | None]:
+    """The database that `writing` would open, if there is one yet. It refuses as that would."""
+    path = folder / FILE_NAME
+    nearest = next(place for place in (path, *path.absolute().parents) if os.path.exists(place))
+    if nearest != path and not nearest.is_dir():
+        raise LedgerError(f"cannot use {path}: {nearest} is not a directory")
+    if not os.access(nearest, os.W_OK):
+        raise LedgerError(f"cannot use {path}: you may not write to {nearest}")
+    if nearest != path:
+        yield None
+        return
+    if in_use(folder):
+        raise _taken(folder)
+    try:
+        with _connect(f"{path.resolve().as_uri()}?mode=ro", uri=True) as connection:
+            database = Database(connection, path)
+            yield database if database.check() else None
     except sqlite3.Error as error:
         raise _explained(path, error) from error
 
@@ -200,6 +223,10 @@ def _fold_into_one_file(connection: sqlite3.Connection) -> None:
 def _row(value: Any) -> tuple[bytes, int]:
     body = _encode(value).encode()
     return body, zlib.crc32(body)
+
+
+def _taken(folder: Path) -> LedgerError:
+    return LedgerError(f"another run is using {folder}; wait for it, or stop it")
 
 
 def _damaged(path: Path | None, cause: object) -> LedgerError:

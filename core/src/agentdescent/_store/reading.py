@@ -25,6 +25,7 @@ def open_run(run_dir: str | os.PathLike[str]) -> StoredRun:
             result = results[-1]
         else:
             result = load_unfinished(database) or best_so_far(database, status)
+        stopped_by, error = (status == "stopped" and database.get("stop")) or (None, None)
         return StoredRun(
             status,
             result,
@@ -34,6 +35,8 @@ def open_run(run_dir: str | os.PathLike[str]) -> StoredRun:
             run["metadata"],
             database.format,
             results,
+            stopped_by=stopped_by,
+            error=error,
         )
 
 

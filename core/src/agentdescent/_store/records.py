@@ -58,6 +58,9 @@ class RolloutRecord(NamedTuple):
     `scorer` is empty if no score was asked for. `problem` is the role, cause and detail where the
     solver gave no answer, which scores 0. A record with no problem and no reward is unfinished:
     its output, if it has one, is scored later with no further call to the solver.
+
+    `lossy` says that the scorer saw more than is stored, such as a workspace or an object that JSON
+    cannot hold, so that no other score can be made of this output.
     """
 
     artifact: str
@@ -73,6 +76,7 @@ class RolloutRecord(NamedTuple):
     metrics: dict[str, float] | None = None
     trace: Sequence[Any] = ()
     unmeasured: str = ""
+    lossy: bool = False
 
     @property
     def key(self) -> str:
