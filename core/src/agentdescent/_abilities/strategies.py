@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from agentdescent._contracts.tasks import Rendered, State, Task
+from agentdescent._abilities.lookup import supports
+from agentdescent._contracts.tasks import Rendered, Rollout, State, Task
 
 
 class SupportsValidate(Protocol):
@@ -20,6 +21,20 @@ class SupportsParse(Protocol):
 
     def parse(self, text: str) -> dict[str, str]:
         """The state of an existing artifact."""
+
+
+class SupportsUnpack(Protocol):
+    """A strategy that edits finer keys than the user's state has, such as the blocks of files."""
+
+    def unpack(self, state: State) -> dict[str, str]:
+        """The state that the search begins with, given the user's. The two must render alike."""
+
+
+class SupportsPack(Protocol):
+    """A strategy whose results have other keys than its search."""
+
+    def pack(self, state: State) -> dict[str, str]:
+        """The state as a result gives it. The two must render alike."""
 
 
 class HasKind(Protocol):
@@ -50,6 +65,13 @@ class SupportsShow(Protocol):
         """The artifact as a reflector should see it, such as with numbered blocks."""
 
 
+class SupportsFocus(Protocol):
+    """A strategy whose artifact may be too large to show whole."""
+
+    def focus(self, state: State, failures: Sequence[Rollout]) -> str:
+        """What a reflector should see of the artifact beside these failures, in place of `show`."""
+
+
 class SupportsSplit(Protocol):
     """A strategy that takes several proposals from one reply."""
 
@@ -69,3 +91,8 @@ class WrapsSolver(Protocol):
 
     def solver(self, run: Callable[..., Any]) -> Callable[..., Any]:
         """The `run(rendered, task)` that executes the artifact, given the caller's own."""
+
+
+def packed(strategy: object, state: State) -> dict[str, str]:
+    """A state as a result gives it."""
+    return strategy.pack(state) if supports(strategy, SupportsPack) else dict(state)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from agentdescent._abilities.lookup import declared
 from agentdescent._abilities.optimizers import HasFusion
 from agentdescent._abilities.policies import HasTrials
+from agentdescent._abilities.strategies import packed
 from agentdescent._contracts.results import EvolutionResult
 from agentdescent._contracts.tasks import State, Task
 from agentdescent._engine.assessment import listed, metric_scores
@@ -38,9 +39,9 @@ def result_of(
     scored = search.best.tasks if search.best else ()
     before, after = (runtime.rollouts.metrics(artifact, scored) for artifact in (seed, head))
     return EvolutionResult(
-        state=dict(head.state),
+        state=packed(head.strategy, head.state),
         rendered=str(head.render()),
-        seed_state=dict(seed.state),
+        seed_state=packed(seed.strategy, seed.state),
         seed_rendered=str(seed.render()),
         seed_reward=best.seed_reward,
         final_reward=best.reward,

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from attrs import evolve
 
+from agentdescent._abilities.strategies import packed
 from agentdescent._calls.scheduler import Future
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import (
@@ -254,7 +255,7 @@ class EngineRun(Run):
         if artifact is None:
             self.alternatives.pop(name, None)
         elif isinstance(artifact, Artifact):
-            state, rendered = dict(artifact.state), str(artifact.render())
+            state, rendered = packed(artifact.strategy, artifact.state), str(artifact.render())
             self.alternatives[name] = Alternative(state, rendered, str(reason))
         else:
             raise ContractError(f"an alternative must be an Artifact or None, not {artifact!r}")
