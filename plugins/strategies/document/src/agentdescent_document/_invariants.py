@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from functools import lru_cache
 
 from attrs import frozen
 
-from agentdescent import ProposalRefused, placeholders
+from agentdescent import ProposalRefused
+from agentdescent.templates import check_template, template_fields
 from agentdescent_document._fences import Fence, fences
 from agentdescent_document._markdown import LOCK_MARK, front_matter
 
-# Fields that the user's own template engine fills: `{{ user.name }}`, `${HOME}`, `{0}`, `{x:.2f}`.
-# The pattern begins with a plain brace, because a search for one literal is far faster.
-_FIELD = re.compile(
-    r"\{(?:\{\s*[^\W\d][^{}\n]*\}\}|(?:(?<=(\$)\{))?\w[\w.\[\]]*(?:[!:][^{}\s\"']*)?\})"
-)
-_STATEMENT = re.compile(r"\{%[^%]*%\}")
 _LAST_LINE = "the end of the document"
 
 
@@ -25,8 +19,6 @@ _LAST_LINE = "the end of the document"
 class _Fixed:
     """The parts of a text that no edit may change."""
 
-    fields: set[str]
-    statements: list[str]
     front_matter: str
     locks: list[str]
     fences: Counter[Fence]
@@ -34,13 +26,12 @@ class _Fixed:
 
 def check(source: str, text: str) -> None:
     """Raise `ProposalRefused` unless `text` has the fields, code and front matter of `source`."""
-    before, after = _fixed_in_source(source), _fixed_in(text)
-    if lost := before.fields - after.fields:
-        raise ProposalRefused("lost-placeholder", f"the text must keep {', '.join(sorted(lost))}")
-    if added := after.fields - before.fields:
+    check_template(source, text)
+    if added := template_fields(text) - template_fields(source):
         raise ProposalRefused("new-placeholder", f"nothing fills {', '.join(sorted(added))}")
-    if before.statements != after.statements:
-        raise ProposalRefused("locked", "the template's {% ... %} statements must stay as they are")
+    if "{%" in text and "{%" not in source:
+        raise ProposalRefused("locked", "an edit cannot add a template's statements")
+    before, after = _fixed_in_source(source), _fixed_in(text)
     if before.front_matter != after.front_matter:
         raise ProposalRefused("locked", "front matter comes first, and stays as it is")
     if before.locks != after.locks:
@@ -52,8 +43,6 @@ def check(source: str, text: str) -> None:
 
 def _fixed_in(text: str) -> _Fixed:
     return _Fixed(
-        {*placeholders(text), *((field[1] or "") + field[0] for field in _FIELD.finditer(text))},
-        _STATEMENT.findall(text),
         front_matter(text),
         LOCK_MARK.findall(text) if "<!--" in text else [],
         # A fence that is left open swallows the added last line, which gives it away.

@@ -36,7 +36,6 @@ are, keep each placeholder in its part, and add none."""
 _ADDRESS = re.compile(
     rf"""(<\w+\s+\w+)\s*=?\s*["']?\[?(?:({NAME})[.:/])?([0-9]+)\]?["']?(?=[\s/>])"""
 )
-_SLOT = re.compile(r"(?<!\{)\{\w+\}(?!\})")
 _TAG = re.compile(rf"<part {NAME}>|</part>")
 
 
@@ -110,7 +109,6 @@ class Parts(BaseStrategy):
                 text = document.render(own)
                 if _is_blank(text):
                     raise ProposalRefused("empty-part", "some text must stay")
-                _check_braces(own[SOURCE], text)
                 if _TAG.findall(text) != _TAG.findall(own[SOURCE]) or _has_border(text):
                     raise ProposalRefused("malformed", "<part> tags are not part of the text")
 
@@ -154,19 +152,6 @@ def _check_texts(texts: object) -> None:
             raise ConfigError(f"part {name} is empty; give it some text to begin with")
         if _has_border(text):
             raise ConfigError(f"part {name} holds the tags that stand between two parts")
-
-
-def _check_braces(seed: str, text: str) -> None:
-    """A part with slots may well go through `str.format`, which a stray brace would crash."""
-    if _SLOT.search(seed) and not _has_stray_brace(seed):
-        doubles = "{{" in seed or "}}" in seed
-        if _has_stray_brace(text) or (not doubles and ("{{" in text or "}}" in text)):
-            advice = "double each other brace" if doubles else "write no other braces"
-            raise ProposalRefused("braces", f"the text is a template with slots, so {advice}")
-
-
-def _has_stray_brace(text: str) -> bool:
-    return bool(re.search("[{}]", re.sub(r"\{\{|\}\}|\{\w+\}", "", text)))
 
 
 def _is_blank(text: str) -> bool:
