@@ -229,7 +229,7 @@ class Broker:
             self._status.check()
             self._tick()
         job = unheard.popleft()
-        paid, note = job.paid, _note(job) if job.error or job.lost_calls else ""
+        paid, note = job.paid, _note(job) if job.error or job.lost_calls or job.resumed else ""
         clock = round(self._status.seconds, 4) if self._forecast.timed else 0
         if _LIMIT in note:
             self.log.mark_limit()

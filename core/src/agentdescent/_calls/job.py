@@ -56,6 +56,8 @@ class Job(ABC):
     """The digest of a rollout's task."""
     urgent = False
     is_control = False
+    resumed = False
+    """Whether it began from a stored output, so that it costs less than another job would."""
 
     answer: Answer | None = None
     error: BaseException | None = None

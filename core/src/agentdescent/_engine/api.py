@@ -13,11 +13,13 @@ from typing import Any, ParamSpec, TypeVar
 from attrs import fields_dict
 
 from agentdescent._calls.failures import CRASH
+from agentdescent._contracts.columns import as_inputs
 from agentdescent._contracts.decisions import AggregatorConfig
 from agentdescent._contracts.errors import BackendError, ConfigError, SearchEnded, nearest_choice
 from agentdescent._contracts.results import Evaluation, EvolutionResult, Plan, Progress, RoundInfo
 from agentdescent._contracts.tasks import Task
 from agentdescent._engine.assessment import run_each
+from agentdescent._engine.placeholders import names_in
 from agentdescent._engine.runtime import open_runtime, started
 from agentdescent._engine.search import Search
 from agentdescent._engine.session import check_run_dir, run_to_the_end
@@ -194,6 +196,7 @@ def evaluate(
 
 def _evaluate(tasks: Sequence[Task], reward: Callable[..., Any], settings: Settings) -> Evaluation:
     artifact, _ = seed_of(settings, settings.strategy)
+    tasks = as_inputs(tasks, names_in(artifact))
     solver = Solver.of(reward, settings, artifact, tasks)
     check_each(reward, tasks)
     least = len(tasks) * solver.forecast(settings).calls_per_rollout

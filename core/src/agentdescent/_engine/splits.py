@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from functools import partial
+from itertools import accumulate, chain
 
 from attrs import frozen
 
@@ -66,17 +67,17 @@ def split(tasks: Iterable[Task], settings: Settings, *, gated: bool, pools: bool
     if settings.shuffle:
         random.Random(settings.seed).shuffle(train)
     if not explicit:
-        size = min(len(train) - 1, max(1, round(len(train) * (1 - share))))
-        train, held_out = train[:size], train[size:]
-    text_of = partial(_text_of, Contents())
-    without = partial(_without, text_of)
+        train, held_out = _cut(train, min(len(train) - 1, max(1, round(len(train) * (1 - share)))))
+    contents = Contents()
+    text_of, without = partial(_text_of, contents), partial(_without, contents)
     clean_held_out = without(held_out, test)
     clean_train = without(train, held_out + test)
     if not explicit and len({text_of(task) for task in train + held_out}) == 1:
         clean_train = without(train, test)  # one text throughout: the ids tell the tasks apart
     for name, kept in (("held-out", clean_held_out), ("training", clean_train)):
         if not kept:
-            raise ConfigError(f"no {name} task is left: each one's text is in a later split too")
+            what = "text or group" if any(task.group for task in held_out + test) else "text"
+            raise ConfigError(f"no {name} task is left: each one's {what} is in a later split too")
     removed = {
         "train": len(train) - len(clean_train),
         "held_out": len(held_out) - len(clean_held_out),
@@ -96,20 +97,38 @@ def checked(name: str, tasks: Iterable[Task]) -> list[Task]:
     for task in listed:
         if not isinstance(task, Task):
             raise ConfigError(f"{name} must hold Task objects, not {type(task).__name__}")
-    task_id, count = Counter(task.id for task in listed).most_common(1)[0]
-    if count > 1:
+    if len({task.id for task in listed}) < len(listed):
+        task_id, count = Counter(task.id for task in listed).most_common(1)[0]
         raise ConfigError(f"task ids must be unique, and {name} has {task_id!r} {count} times")
     return listed
 
 
-def _without(
-    text_of: Callable[[Task], Hashable], tasks: list[Task], others: list[Task]
-) -> list[Task]:
-    taken = {text_of(task) for task in others}
-    return [task for task in tasks if text_of(task) not in taken]
+def _cut(tasks: list[Task], size: int) -> tuple[list[Task], list[Task]]:
+    """About the first `size` tasks and the rest, with no group on both sides."""
+    groups: dict[Hashable, list[Task]] = {}
+    for index, task in enumerate(tasks):
+        groups.setdefault((index,) if task.group is None else task.group, []).append(task)
+    if len(groups) == 1:
+        raise ConfigError(f"every task is in the group {tasks[0].group!r}, so none can be held out")
+    ends = [*accumulate(map(len, groups.values()))][:-1]
+    end, ordered = min(ends, key=lambda end: abs(end - size)), [*chain(*groups.values())]
+    return ordered[:end], ordered[end:]
 
 
-def _text_of(contents: Contents, task: Task) -> Hashable:
+def _without(contents: Contents, tasks: list[Task], others: list[Task]) -> list[Task]:
+    taken = {_text_of(contents, task) for task in others}
+    prompts, groups = {text[0] for text in taken}, {task.group for task in others} - {None}
+
+    def is_taken(task: Task) -> bool:
+        # Most tasks differ in their words, which are much quicker to compare than the rest.
+        if type(task.prompt) is str and " ".join(task.prompt.casefold().split()) not in prompts:
+            return False
+        return _text_of(contents, task) in taken
+
+    return [task for task in tasks if task.group not in groups and not is_taken(task)]
+
+
+def _text_of(contents: Contents, task: Task) -> tuple[Hashable, str, str]:
     """What the solver is given, up to letter case and spacing."""
     extra = {name: value for name, value in task.inputs.items() if not _is_prompt(value, task)}
     try:

@@ -10,10 +10,13 @@ from typing import Any
 import attrs
 
 from agentdescent._contracts.encoding import plain
+from agentdescent._contracts.tasks import Task
 
 
 def unstructure(value: Any) -> Any:
-    if attrs.has(type(value)):
+    if isinstance(value, Task):  # its annotations are not stored
+        value = attrs.asdict(value, recurse=False) | {"meta": value.inputs}
+    elif attrs.has(type(value)):
         value = attrs.asdict(value, recurse=False)
     if isinstance(value, dict):
         return {str(key): unstructure(item) for key, item in value.items()}

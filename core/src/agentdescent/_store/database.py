@@ -170,7 +170,7 @@ def reading(folder: Path) -> Iterator[Database]:
 def previewing(folder: Path) -> Iterator[Database | None]:
     """The database that `writing` would open, if there is one yet. It refuses as that would."""
     path = folder / FILE_NAME
-    nearest = next(place for place in (path, *path.absolute().parents) if os.path.exists(place))
+    nearest = next(place for place in (path, *path.absolute().parents) if place.exists())
     if nearest != path and not nearest.is_dir():
         raise LedgerError(f"cannot use {path}: {nearest} is not a directory")
     if not os.access(nearest, os.W_OK):
