@@ -34,6 +34,18 @@ SAMPLES = {
     },
     "parts": {"proposals": ['<insert after="plan.2">Be kind.</insert>']},
     "files": {"proposals": ['<file path="agent.py">\nANSWER = 42\n</file>']},
+    "folder": {
+        "initial_state": {"notes.md": "# Notes\n", "agent.py": "ANSWER = 41\n"},
+        "proposals": ['<insert after="1">Be kind.</insert>', '<delete path="agent.py"/>'],
+    },
+    "description": {
+        "initial_state": {"SKILL.md": "---\nname: pdf\ndescription: Fills in forms.\n---\n"},
+        "proposals": ['<insert after="1">Use it for any PDF.</insert>'],
+    },
+    "trigger": {
+        "tasks": [Task("form", "Fill in this form", expected=True)],
+        "outputs": ["triggered", "not triggered"],
+    },
     "skill-document": {"proposals": ['[{"op": "append", "content": "Be brief."}]']},
     "skill-library": {"proposals": ["brevity\nAnswer in one word."]},
     "numeric": {"tasks": [Task("sum", "2 + 2?", expected=4)], "outputs": ["It is 4."]},
@@ -106,7 +118,8 @@ def test_scorer(plugin, name, judge):
 
 @pairs("model")
 def test_model(plugin, name, endpoint):
-    run_check(plugin, name, {} if plugin.name == "router" else endpoint)
+    own_options = {"router": {}, "command": {"command": ["cat"]}}
+    run_check(plugin, name, own_options.get(plugin.name, endpoint))
 
 
 @pytest.mark.parametrize("seat", ["strategy", "scorer", "model"])
