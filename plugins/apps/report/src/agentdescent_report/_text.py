@@ -27,3 +27,13 @@ def quantity(value: float, signed: bool = False) -> str:
 def money(cost: float | None) -> str:
     """A cost in dollars, or `unknown` for a model with no price."""
     return "unknown" if cost is None else f"${cost:,.{2 if cost >= 1 or not cost else 4}f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def quoted(value: object, length: int = 80) -> str:
+    """The start of a text on one line, to stand inside a sentence."""
+    line = " ".join(str(value).split())
+    return f'"{line}"' if len(line) <= length else f'"{line[: length - 3]}..."'

@@ -36,3 +36,14 @@ def verdict(result: EvolutionResult) -> str:
 def _direction(test: TestScore) -> str:
     low, high = test.interval
     return "Better" if low > 0 else "Worse" if high < 0 else "Not proven"
+
+
+def caution(result: EvolutionResult) -> str | None:
+    """Why to think again before applying the result, if the test gave a reason."""
+    reasons = [f"the constraint {c.detail}" for c in result.constraints if c.held is False]
+    if (test := result.test) and test.gain < 0:
+        worse = sum(case.final_reward < case.seed_reward for case in result.test_cases)
+        chance = "" if test.interval[1] < 0 else ", though chance could explain that"
+        fell = f"the test score fell from {test.seed:.3f} to {test.final:.3f}"
+        reasons.insert(0, f"{fell}, and {worse:,} of {test.n:,} test rows got worse{chance}")
+    return "; ".join(reasons) or None

@@ -22,7 +22,7 @@ from agentdescent_cli._project import find_config, readable_config
 from agentdescent_cli._results import Chosen, choose_result
 from agentdescent_cli._source import Source, result_path
 from agentdescent_cli._terminal.text import command, near, print_json, say
-from agentdescent_report import printable, verdict
+from agentdescent_report import caution, printable, verdict
 
 _NO_EDIT = "Nothing to apply: the run kept no edit."
 
@@ -56,7 +56,14 @@ def apply(
     has_parts = stored.metadata["source"]["kind"] == "parts"
     data = _apply_parts(request) if has_parts else _apply_whole(request)
     if as_json:
-        print_json({**data, "result": chosen.number, "note": chosen.note})
+        print_json(
+            {
+                **data,
+                "result": chosen.number,
+                "note": chosen.note,
+                "caution": caution(chosen.result),
+            }
+        )
     else:
         say(data["message"])
 
@@ -82,6 +89,8 @@ class _Request:
             check_not_shared(self.stored, self.config, source, list(changes.rewritten))
         changes.check()
         say(verdict(self.chosen.result), stderr=True)
+        if reason := caution(self.chosen.result):
+            say(f"caution: {reason}", "yellow", stderr=True)
         if not self.yes and sys.stdin.isatty() and sys.stderr.isatty():
             click.confirm(f"Write it over {printable(place)}?", abort=True, err=True)
 

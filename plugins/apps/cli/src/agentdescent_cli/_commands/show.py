@@ -27,7 +27,13 @@ from agentdescent_cli._terminal.details import (
     print_flagged,
 )
 from agentdescent_cli._terminal.metrics import print_metrics
-from agentdescent_cli._terminal.outcome import alternative_rows, as_data, print_outcome
+from agentdescent_cli._terminal.outcome import (
+    advice_data,
+    alternative_rows,
+    as_data,
+    print_outcome,
+    steps_of,
+)
 from agentdescent_cli._terminal.text import (
     Row,
     bill,
@@ -40,7 +46,7 @@ from agentdescent_cli._terminal.text import (
     score,
     table,
 )
-from agentdescent_report import diff
+from agentdescent_report import caution, diff
 
 _STATUSES = {
     "running": "in progress: this is the best so far",
@@ -69,6 +75,7 @@ def show(
         scoring = _scoring_hint(stored, run, *which, "--alternative", alternative)
         _print_alternative(result, data, scoring, everything)
         return
+    steps = steps_of(run, number)
     if as_json:
         records = {
             "diff": diff(result),
@@ -78,11 +85,13 @@ def show(
             "results": [_summary(run, *each) for each in enumerate(stored.results, 1)],
             "note": chosen.note,
         }
-        print_json({"status": stored.status, **as_data(result, run), **records})
+        print_json(
+            {"status": stored.status, **as_data(result, run), **advice_data(steps), **records}
+        )
         return
     status = chosen.note or _STATUSES.get(stored.status, stored.status)
     others = alternative_rows(result, run, *which)
-    print_outcome(result, [("Status", status), *others, *_hints(stored, chosen, run)])
+    print_outcome(result, [("Status", status), *others, *_hints(stored, chosen, run)], steps)
     print_metrics(result)
     _print_results(stored, chosen)
     print_diff(diff(result))
@@ -172,7 +181,8 @@ def _hints(stored: StoredRun, chosen: Chosen, run: Path) -> list[Row]:
     rows = [("Artifact", near(Path(source.path)))] if source else []
     if stored.status == "stopped":
         rows += [("Go on", command("run", config, "--run-dir", run))]
-    if chosen.number and source and chosen.result.state != chosen.result.seed_state:
+    result = chosen.result
+    if chosen.number and source and result.state != result.seed_state and not caution(result):
         by_default = chosen.number == len(stored.results) and stored.status != "running"
         which = [] if by_default else ["--result", chosen.number]
         rows += [("Apply", command("apply", run, *which))]

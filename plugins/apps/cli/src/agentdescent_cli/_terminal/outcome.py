@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from attrs import asdict
 
-from agentdescent import EvolutionResult, Usage
+from agentdescent import ConfigError, EvolutionResult, Usage, open_run
 from agentdescent_cli._flagged import flagged_rows
+from agentdescent_cli._project import find_config
 from agentdescent_cli._terminal.metrics import constraint_rows, metrics_data
 from agentdescent_cli._terminal.text import (
     ESTIMATED,
@@ -20,14 +23,29 @@ from agentdescent_cli._terminal.text import (
     count,
     facts,
     gain,
+    heading,
     paragraph,
     say,
     score,
     tally,
 )
-from agentdescent_report import advice, refusals, verdict
+from agentdescent_report import NextStep, advice, next_steps, refusals, verdict
 
 _FLAGS_SHOWN = 3
+
+
+def steps_of(run_dir: Path, number: int | None = None) -> list[NextStep]:
+    """The advice for a run, in commands that name its config where that is now."""
+    stored, config = open_run(run_dir), None
+    if "config" in stored.metadata:
+        with suppress(ConfigError):  # then the stored path is the best guess
+            config = find_config(stored, run_dir)
+    return next_steps(run_dir, result=number, config=config)
+
+
+def advice_data(steps: Sequence[NextStep]) -> dict[str, Any]:
+    first = None if steps[0].cause == "better" else steps[0].text
+    return {"advice": first, "next_steps": [asdict(step) for step in steps]}
 
 
 def as_data(result: EvolutionResult, run_dir: Path) -> dict[str, Any]:
@@ -94,12 +112,20 @@ def flag_rows(result: EvolutionResult, run_dir: Path) -> list[Row]:
     return rows
 
 
-def print_outcome(result: EvolutionResult, more: list[Row], finished: bool = True) -> None:
+def print_outcome(
+    result: EvolutionResult, more: list[Row], steps: Sequence[NextStep] = (), finished: bool = True
+) -> None:
     paragraph(verdict(result), "bold")
-    if finished and (tip := advice(result)):
+    if finished and not steps and (tip := advice(result)):
         paragraph(tip)
     say()
     facts([*_rows(result), *more, *(("Warning", warning) for warning in result.warnings)])
+    if steps:
+        heading("What to do next")
+    for number, step in enumerate(steps, 1):
+        paragraph(f"{number}. {step.text}" if len(steps) > 1 else step.text)
+        for line in step.commands:
+            say(f"   {line}", "cyan")
 
 
 def _rows(result: EvolutionResult) -> list[Row]:

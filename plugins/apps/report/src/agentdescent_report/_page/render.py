@@ -12,6 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from agentdescent import EvolutionResult, StoredRun, Task, TestCase
+from agentdescent_report._advice.refusals import reasons, refusals
+from agentdescent_report._advice.steps import advice
 from agentdescent_report._page.changes import (
     LINE_CHARS,
     alternative_lines,
@@ -22,7 +24,6 @@ from agentdescent_report._page.chart import chart, score_changes, thinned
 from agentdescent_report._page.lineage import lineage
 from agentdescent_report._page.room import Room
 from agentdescent_report._page.traces import other_traced, steps
-from agentdescent_report._refusals import advice, reasons, refusals
 from agentdescent_report._text import money, printable, quantity
 from agentdescent_report._verdict import verdict
 

@@ -1,0 +1,1 @@
+"""What to do after a run, from the cause of its ending."""
