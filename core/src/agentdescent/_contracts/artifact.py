@@ -15,6 +15,7 @@ from agentdescent._contracts.encoding import digest
 from agentdescent._contracts.errors import ContractError, ProposalRefused
 from agentdescent._contracts.seats import Strategy
 from agentdescent._contracts.tasks import Rendered, State, Task, placeholders
+from agentdescent._contracts.templates import check_template
 
 
 def _copied(state: State) -> State:
@@ -28,6 +29,7 @@ class Artifact:
     `scorer(artifact, tasks)` gives a mean reward, and `placeholders` must survive every edit.
     `parent` is the fingerprint of the last artifact on the way to this one that was put to use.
     `withheld` names the tasks' annotations, for which no edit may add a placeholder.
+    `template` is a seed whose template syntax every edit must keep.
     """
 
     id: str
@@ -40,6 +42,7 @@ class Artifact:
     placeholders: Sequence[str] = ()
     parent: str | None = field(default=None, kw_only=True, repr=False)
     withheld: frozenset[str] = field(default=frozenset(), kw_only=True, repr=False)
+    template: str = field(default="", kw_only=True, repr=False)
 
     @property
     def state(self) -> State:
@@ -73,9 +76,9 @@ class Artifact:
             return evolve(self, state=state, version=version, parent=parent)
         # `evolve` takes several times as long, and some optimizers make an artifact for each call.
         same = (self.blast_radius, self.contract, self.scorer, self.placeholders)
-        return Artifact(
-            self.id, state, self.strategy, version, *same, parent=parent, withheld=self.withheld
-        )
+        child = Artifact(self.id, state, self.strategy, version, *same, parent=parent)
+        child.withheld, child.template = self.withheld, self.template
+        return child
 
     def diff(self, other: Artifact) -> Diff:
         """The diff that turns this artifact into `other`."""
@@ -87,12 +90,14 @@ class Artifact:
         """Whether `validate` can refuse any state at all."""
         strategy = self.strategy
         limited = self.placeholders or self.withheld or declared(strategy, HasMaxChars)
-        return bool(limited) or supports(strategy, SupportsValidate)
+        return bool(limited or self.template) or supports(strategy, SupportsValidate)
 
     def validate(self) -> None:
         """Raise `ProposalRefused` for a lost placeholder, a passed cap or an invalid state."""
         if lost := [name for name in self.placeholders if name not in self._rendered]:
             raise ProposalRefused("lost-placeholder", f"the text must keep {', '.join(lost)}")
+        if self.template:
+            check_template(self.template, self._rendered)
         # A column of notes may hold the answer, and an edit that showed it would seem to gain.
         for name in placeholders(self._rendered) if self.withheld else ():
             if name.strip("{ }") in self.withheld:

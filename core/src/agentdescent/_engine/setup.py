@@ -21,12 +21,15 @@ from agentdescent._abilities.strategies import (
     SupportsParse,
     SupportsPropose,
     SupportsSplit,
+    SupportsUnpack,
+    SupportsValidate,
 )
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import AggregatorConfig
 from agentdescent._contracts.errors import ConfigError, ProposalRefused
 from agentdescent._contracts.seats import Strategy
 from agentdescent._contracts.tasks import Task, placeholders
+from agentdescent._contracts.templates import is_template
 from agentdescent._engine.constraints import Constraint, parse_constraints, size_row, unreported
 from agentdescent._engine.placeholders import fill_from_columns, unfilled
 from agentdescent._engine.policies import RunPolicies
@@ -191,9 +194,15 @@ def seed_of(settings: Settings, strategy: Any) -> tuple[Artifact, dict[str, Any]
     ):
         raise ConfigError("an artifact's state must map text keys to text values")
     layer_of(settings.artifact_id, settings.blast_radius)
-    seed = Artifact(settings.artifact_id, dict(state), built, blast_radius=settings.blast_radius)
+    state = declared(built, SupportsUnpack, dict)(state)
+    seed = Artifact(settings.artifact_id, state, built, blast_radius=settings.blast_radius)
     if declared(built, HasKind, "prose") == "prose":
         seed.placeholders = placeholders(seed.render())
+        # A strategy that validates or writes its own edits knows better what they may hold.
+        unguarded = not (supports(built, SupportsValidate) or supports(built, SupportsPropose))
+        is_one_text = isinstance(settings.initial_state, str) or len(state) == 1
+        if unguarded and is_one_text and is_template(seed.render()):
+            seed.template = seed.render()
     try:
         seed.validate()
     except ProposalRefused as refusal:

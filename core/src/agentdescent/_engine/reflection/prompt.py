@@ -11,6 +11,7 @@ from agentdescent._abilities.lookup import declared, supports
 from agentdescent._abilities.strategies import (
     HasInstructions,
     HasMaxChars,
+    SupportsFocus,
     SupportsShow,
     SupportsSplit,
 )
@@ -78,7 +79,7 @@ def reflection_prompt(
     """The prompt, with each part of a task or an edit cut to `longest` characters."""
     labelled = any(rollout.task.expected is not None for rollout in failures)
     sections = [
-        _OPENING.format(artifact=shown_text(artifact)),
+        _OPENING.format(artifact=shown_text(artifact, failures)),
         lay_out(failures, longest),
         *(_background(failures, background, longest) if background else ()),
         f"{_METHOD}\n{_SEVERAL}" if supports(artifact.strategy, SupportsSplit) else _METHOD,
@@ -88,16 +89,19 @@ def reflection_prompt(
     return "\n\n".join(sections)
 
 
-def shown_text(artifact: Artifact) -> str:
+def shown_text(artifact: Artifact, failures: Sequence[Rollout] = ()) -> str:
     strategy = artifact.strategy
+    if supports(strategy, SupportsFocus):
+        return strategy.focus(artifact.state, failures)
     return strategy.show(artifact.state) if supports(strategy, SupportsShow) else artifact.render()
 
 
 def rules_of(artifact: Artifact) -> str:
     """The limits on an edit, and the form of the reply."""
     strategy, size, rules = artifact.strategy, len(artifact.render()), []
-    if artifact.placeholders:
-        rules.append(f"Keep these placeholders as they are: {', '.join(artifact.placeholders)}")
+    shown = shown_text(artifact) if artifact.placeholders else ""
+    if kept := [name for name in artifact.placeholders if name in shown]:
+        rules.append(f"Keep these placeholders as they are: {', '.join(kept)}")
     if cap := declared(strategy, HasMaxChars):
         rules.append(f"The text may hold {cap} characters at most. It has {size} now.")
     rules.append(declared(strategy, HasInstructions, "Reply with your edit, and nothing else."))
