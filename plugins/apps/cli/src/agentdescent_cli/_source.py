@@ -14,7 +14,7 @@ from agentdescent import ConfigError, EvolutionResult
 from agentdescent_cli._config.schema import Config, Table, no_such_path, read_text
 from agentdescent_cli._left_out import LeftOut
 from agentdescent_cli._parts.copies import write_copies
-from agentdescent_cli._parts.files import PartFile
+from agentdescent_cli._parts.files import PartFile, open_field, texts_in
 from agentdescent_cli._parts.places import Place, places_of
 from agentdescent_document import RenderedParts
 from agentdescent_files import read_directory, write_directory
@@ -27,19 +27,22 @@ class Source:
     """Stored with a run, so its fields are part of the run's format.
 
     For parts, `path` is the config's folder, and `parts` has the fields of each one's `Place`.
+    A file's `pointer` names the string in it that is the artifact.
     """
 
     kind: Literal["file", "directory", "parts"]
     path: str
     exclude: list[str] | None = None
     parts: dict[str, dict[str, Any]] | None = None
+    pointer: str | None = None
 
     @property
     def places(self) -> dict[str, Place]:
         return {name: Place(**place) for name, place in (self.parts or {}).items()}
 
     def as_stored(self) -> dict[str, Any]:
-        return asdict(self, filter=lambda field, value: field.name != "parts" or bool(value))
+        optional = ("parts", "pointer")
+        return asdict(self, filter=lambda field, v: field.name not in optional or v is not None)
 
     def read(self, left_out: LeftOut) -> Content:
         if not (path := Path(self.path)).exists():
@@ -51,6 +54,8 @@ class Source:
             if self.exclude is None:
                 return read_directory(path, skip=left_out.skips)
             return read_directory(path, self.exclude, skip=left_out.skips)
+        if self.pointer is not None:
+            return texts_in([open_field(path, self.pointer)])[self.pointer]
         text = read_text(path)
         return text.replace("\r\n", "\n") if is_crlf(path.read_bytes()) else text
 
@@ -62,7 +67,11 @@ def source_of(config: Config, instead: Table | None = None) -> Source | None:
         parts = {name: asdict(place) for name, place in places_of(config).items()}
         return Source("parts", str(config.folder.resolve()), parts=parts)
     if "file" in artifact:
-        return Source("file", str((config.folder / artifact["file"]).resolve()))
+        path = config.folder / artifact["file"]
+        # Another version of the config's file has the prompt in the same field. A result is text.
+        is_alike = path.suffix.lower() == Path(config.artifact.get("file", "")).suffix.lower()
+        pointer = config.artifact.get("pointer") if is_alike else None
+        return Source("file", str(path.resolve()), pointer=pointer)
     if "directory" not in artifact:
         return None
     strategy = config.artifact.get("strategy")
@@ -110,7 +119,8 @@ def save_result(
 def result_path(source: Source | None, run_dir: Path) -> Path:
     if source and source.kind != "file":
         return run_dir / "result"
-    return run_dir / f"result{Path(source.path).suffix if source else '.txt'}"
+    suffix = Path(source.path).suffix if source and source.pointer is None else ".txt"
+    return run_dir / f"result{suffix}"
 
 
 def is_crlf(data: bytes) -> bool:

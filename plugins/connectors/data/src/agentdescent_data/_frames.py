@@ -70,6 +70,8 @@ def _cells(columns: list[tuple[str, list[Any]]], wanted: Sequence[str]) -> Cells
 
 def _whole_numbers(values: list[Any]) -> list[Any]:
     """pandas turns a column of integers into floats as soon as one of them is missing."""
-    if None in values and all(v is None or (type(v) is float and v.is_integer()) for v in values):
+    if None in values and all(
+        v is None or (isinstance(v, float) and v.is_integer()) for v in values
+    ):
         return [value if value is None else int(value) for value in values]
     return values

@@ -16,6 +16,7 @@ from attrs import Factory, frozen
 from agentdescent import ConfigError
 from agentdescent_cli._applying.overwrite import check_overwrite, mode_of, overwrite, share_owner
 from agentdescent_cli._left_out import path_of
+from agentdescent_cli._parts.files import open_field
 from agentdescent_cli._source import is_crlf
 from agentdescent_files import write_directory
 
@@ -56,8 +57,11 @@ class Changes:
                     (self.root / folder).rmdir()
 
 
-def file_changes(path: Path, text: str) -> Changes:
-    """The file keeps its byte-order mark and its line endings."""
+def file_changes(path: Path, text: str, pointer: str | None = None) -> Changes:
+    """The file keeps its byte-order mark and its line endings, and all around the pointer."""
+    if pointer is not None:
+        data = open_field(path, pointer).with_texts({pointer: text})
+        return Changes(path.parent, {path: (data, mode_of(path))})
     old = path.read_bytes()
     if is_crlf(old):
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")

@@ -68,7 +68,9 @@ KEYS: dict[str, dict[str, Kind]] = {
     },
     "artifact": {
         "file": _TEXT,
+        "pointer": _TEXT,
         "text": _TEXT,
+        "template": _TEXT,
         "directory": _TEXT,
         "parts": ("a table of parts by name", (dict,)),
         "strategy": _PLUGIN,
@@ -188,7 +190,21 @@ def _check_whole(config: Config) -> None:
         raise ConfigError("[data] held_out and [run] held_out_frac say the same thing; keep one")
     if not config.model and not config.solver:
         raise ConfigError("the config needs a [model], or a [solver], to run the artifact")
+    _check_prompt(config)
     _check_parts(config)
+
+
+def _check_prompt(config: Config) -> None:
+    if "pointer" in config.artifact and "file" not in config.artifact:
+        raise ConfigError(
+            "[artifact] has a pointer, so it needs the JSON or YAML `file` to look in"
+        )
+    if (template := config.artifact.get("template")) not in (None, "jinja"):
+        raise ConfigError(f'[artifact] template must be "jinja" or left out, not {template!r}')
+    if template and config.solver:
+        raise ConfigError(
+            "[artifact] template is for a [model] alone, as a [solver] fills in the prompt itself"
+        )
 
 
 def _check_parts(config: Config) -> None:

@@ -11,7 +11,7 @@ from agentdescent import ConfigError, LedgerError, StoredRun, open_run
 from agentdescent_cli._config.schema import Config
 from agentdescent_cli._left_out import LeftOut, path_of, without
 from agentdescent_cli._parts.copies import read_copies
-from agentdescent_cli._parts.files import open_files, texts_in
+from agentdescent_cli._parts.files import is_yaml, open_files, texts_in
 from agentdescent_cli._parts.places import places_of
 from agentdescent_cli._source import Content, Source, contexts_of, source_of
 from agentdescent_document import Parts
@@ -29,11 +29,12 @@ class Seed:
     left_out: dict[str, str] = Factory(dict)
     leaked: list[str] = Factory(list)
     contexts: dict[str, str] | None = None
+    cautions: list[str] = Factory(list)
 
     @property
     def warnings(self) -> list[str]:
         if not self.leaked:
-            return []
+            return self.cautions
         return [
             f"this run began with {', '.join(self.leaked)} in its artifact and goes on that way, "
             "so its scores cannot be trusted; to leave that out, use a new run directory"
@@ -60,8 +61,19 @@ def read_seed(config: Config, run_dir: Path | None, instead: Path | None) -> See
     if what := left_out.holds(path):
         raise ConfigError(f"{path} holds {what}, so it cannot be the artifact; name another")
     content = source.read(left_out)
-    seed = Seed(content, dict(sorted(left_out.names.items())))
+    seed = Seed(content, dict(sorted(left_out.names.items())), cautions=_cautions(config, source))
     return _as_begun(seed, stored.result.seed_state) if stored else seed
+
+
+def _cautions(config: Config, source: Source) -> list[str]:
+    path = Path(source.path)
+    has_fields = source.kind == "file" and (is_yaml(path) or path.suffix.lower() == ".json")
+    if not has_fields or source.pointer is not None or config.solver:
+        return []
+    return [
+        f"all of {path.name} is sent as the prompt; if the prompt is one of its fields, name that "
+        'under [artifact], as in pointer = "/system"'
+    ]
 
 
 def _read_parts(config: Config, run_dir: Path | None, instead: Path | None) -> Seed:

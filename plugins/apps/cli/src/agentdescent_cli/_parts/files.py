@@ -15,7 +15,7 @@ from attrs import Factory, define
 from agentdescent import ConfigError
 from agentdescent_cli._config.schema import read_text
 from agentdescent_cli._left_out import LeftOut
-from agentdescent_cli._parts import javascript_strings, json_strings, python_strings
+from agentdescent_cli._parts import javascript_strings, json_strings, python_strings, yaml_strings
 from agentdescent_cli._parts.literal import (
     Literal,
     Piece,
@@ -97,6 +97,20 @@ def open_files(
     return [_open(Path(file), own, left_out, versions or {}) for file, own in by_file.items()]
 
 
+def open_field(path: Path, pointer: str) -> PartFile:
+    """A JSON or YAML file with one part, which has the pointer as its name."""
+    source = read_text(path)
+    reader = yaml_strings.literals if is_yaml(path) else json_strings.literals
+    with _naming(f"[artifact] pointer, in {path}"):
+        file = PartFile(path, source, reader, reader(source))
+        file.passages[pointer] = _writable(_locate(file, Place(str(path), pointer), ()))
+    return file
+
+
+def is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
 def texts_in(files: Sequence[PartFile]) -> dict[str, str]:
     return {name: passage.text for file in files for name, passage in file.passages.items()}
 
@@ -113,15 +127,19 @@ def _open(
         file = PartFile(path, source, reader, reader(source))
     for name, place in places.items():
         with _naming(f"part {name}, in {path}"):
-            passage = file.passages[name] = _locate(file, place, versions.get(name, ()))
-            if refusal := passage.literal.refusal:
-                raise ConfigError(f"a new text could not be written back safely, as {refusal}")
-            if not passage.text.strip():
-                raise ConfigError("it is empty; give it some text to begin with")
+            file.passages[name] = _writable(_locate(file, place, versions.get(name, ())))
     for (name, one), (other_name, other) in combinations(file.passages.items(), 2):
         if one.overlaps(other):
             raise ConfigError(f"the parts {name} and {other_name} overlap in {path}")
     return file
+
+
+def _writable(passage: Passage) -> Passage:
+    if refusal := passage.literal.refusal:
+        raise ConfigError(f"a new text could not be written back safely, as {refusal}")
+    if not passage.text.strip():
+        raise ConfigError("it is empty; give it some text to begin with")
+    return passage
 
 
 def _reader(path: Path, places: dict[str, Place]) -> Reader:
@@ -137,19 +155,25 @@ def _reader(path: Path, places: dict[str, Place]) -> Reader:
             )
         return _as_one_text
     if any(place.pointer is not None for place in places.values()):
-        return json_strings.literals
+        if not is_yaml(path):
+            return json_strings.literals
+        if quoted := [name for name, place in places.items() if place.pointer is None]:
+            raise ConfigError(f"part {quoted[0]}: in {path}, name a string with `pointer`")
+        return yaml_strings.literals
     if reader is None:
         raise ConfigError(
             f"part {next(iter(places))}: a new text could not be written back safely into {path}, "
             f"as quoting is known only for {' '.join(_READERS)}; move the text to a file of its "
-            "own, or give `text` alone and copy the result by hand"
+            "own, name it with `pointer` if it is in YAML, or give `text` alone and copy the "
+            "result by hand"
         )
     return reader
 
 
 def _locate(file: PartFile, place: Place, versions: Sequence[str]) -> Passage:
     if place.pointer is not None:
-        return Passage.whole(json_strings.pointed_at(file.source, file.literals, place.pointer))
+        find = yaml_strings.pointed_at if is_yaml(file.path) else json_strings.pointed_at
+        return Passage.whole(find(file.source, file.literals, place.pointer))
     if place.text is None:
         return Passage.whole(file.literals[0])
     # One version may hold another, so the longest is looked for first.

@@ -1,4 +1,4 @@
-"""The strings of a JSON file, and the one that a pointer (RFC 6901) names."""
+"""The strings of a JSON file, and the one that a pointer names."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from agentdescent import ConfigError, nearest_choice
+from agentdescent import ConfigError
 from agentdescent_cli._parts.literal import Literal, Piece, Quoting
+from agentdescent_cli._parts.pointers import follow
 
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _ESCAPE = r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\."
-_POINTER = re.compile(r"(?:/(?:[^/~]|~[01])*)*")
 _NOT_ASCII = re.compile(r"\\u(?!00[0-7])")
 
 
@@ -37,32 +37,10 @@ def literals(source: str) -> list[Literal]:
 
 
 def pointed_at(source: str, strings: Sequence[Literal], pointer: str) -> Literal:
-    if not _POINTER.fullmatch(pointer):
-        raise ConfigError(
-            f"{pointer!r} is no JSON pointer, which has a / before each key or index, "
-            "and writes ~ as ~0"
-        )
     # With each string replaced by its number, the parser tells where every one of them is.
     numbers = itertools.count()
-    node: Any = json.loads(_STRING.sub(lambda string: f'"{next(numbers)}"', source))
-    steps = pointer.split("/")
-    for depth, step in enumerate(steps[1:], 1):
-        key, above = step.replace("~1", "/").replace("~0", "~"), "/".join(steps[:depth])
-        members = _members(node, strings)
-        found = [value for name, value in members if name == key]
-        if len(found) > 1:
-            raise ConfigError(f"{pointer} is ambiguous, as the key {key!r} is there twice")
-        if not found:
-            advice = f"it is {_kind(node)}"
-            if members and isinstance(node, dict):
-                advice = nearest_choice(key, [name for name, _ in members])
-            raise ConfigError(
-                f"{pointer} names nothing: {above or 'the top'} has no {key!r}; {advice}"
-            )
-        node = found[0]
-    if not isinstance(node, str):
-        raise ConfigError(f"{pointer or 'the empty pointer'} names {_kind(node)}, not a string")
-    return strings[int(node)]
+    top = json.loads(_STRING.sub(lambda string: f'"{next(numbers)}"', source))
+    return strings[int(follow(top, pointer, lambda node: _members(node, strings), _kind))]
 
 
 def _members(node: Any, strings: Sequence[Literal]) -> list[tuple[str, Any]]:

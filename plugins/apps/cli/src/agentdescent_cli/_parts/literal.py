@@ -52,12 +52,16 @@ class Piece:
 
 @frozen
 class Literal:
-    """One string, perhaps of several pieces. `refusal` says why it cannot be rewritten."""
+    """One string, perhaps of several pieces. `refusal` says why it cannot be rewritten.
+
+    A string whose style depends on its text has no pieces, and `rewrite` spells a whole new value.
+    """
 
     start: int
     value: str
     pieces: Sequence[Piece]
     refusal: str = ""
+    rewrite: Callable[[str], Splice] | None = None
 
 
 def literal_of(source: str, pieces: Sequence[Piece], refusal: str = "") -> Literal:
@@ -79,6 +83,9 @@ def respelled(
     source: str, literal: Literal, splices: Sequence[Splice], strict: bool
 ) -> Iterator[Splice]:
     """The splices to the source that make these splices to the literal's value."""
+    if literal.rewrite:
+        yield literal.rewrite(spliced(literal.value, splices))
+        return
     units = [piece.units(source) for piece in literal.pieces]
     bodies = [[spelled for spelled, _ in own] for own in units]
     cells = [(n, at) for n, own in enumerate(units) for at, (_, read) in enumerate(own) if read]
