@@ -106,15 +106,15 @@ def test_a_plan_makes_no_call_and_finds_duplicates_and_conflicts(server, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("header", "answer", "scorer", "strategy"),
+    ("header", "answer", "scorer"),
     [
-        (("id", "Ticket text", 'The "label"'), lambda n: f"00{n % 3}", "exact", "examples"),
-        (("id", "problem", "result"), lambda n: n * 1.5, "numeric", "document"),
-        (("id", "mail", "fields"), lambda n: f'{{"n": {n}}}', "json-fields", "document"),
-        (("id", "input", "summary"), lambda n: f"it is said to be {n}", "token-f1", "document"),
+        (("id", "Ticket text", 'The "label"'), lambda n: f"00{n % 3}", "exact"),
+        (("id", "problem", "result"), lambda n: n * 1.5, "numeric"),
+        (("id", "mail", "fields"), lambda n: f'{{"n": {n}}}', "json-fields"),
+        (("id", "input", "summary"), lambda n: f"it is said to be {n}", "token-f1"),
     ],
 )
-def test_init_writes_a_config_that_runs(header, answer, scorer, strategy, server, tmp_path):
+def test_init_writes_a_config_that_runs(header, answer, scorer, server, tmp_path):
     rows = [(n, f"a fairly long text, which is number {n}", answer(n)) for n in range(30)]
     data, config = write_csv(tmp_path / "my data.csv", [header, *rows]), tmp_path / "new/my.toml"
     guessed = cli("init", data, "--output", config, "--json").json
@@ -122,7 +122,7 @@ def test_init_writes_a_config_that_runs(header, answer, scorer, strategy, server
     assert tomllib.loads(config.read_text())["score"]["name"] == scorer
     config.write_text(config.read_text().replace("https://api.openai.com/v1", server.url))
     result = cli("run", config, "--json").json
-    assert (result["policies"]["strategy"]["name"], result["warnings"]) == (strategy, [])
+    assert (result["policies"]["strategy"]["name"], result["warnings"]) == ("document", [])
     before = config.read_text()
     assert "exists already" in cli("init", data, "--output", config, status=2).err
     assert config.read_text() == before

@@ -9,7 +9,8 @@ import click
 from agentdescent import ConfigError
 from agentdescent_cli._commands.common import PATH, json_option
 from agentdescent_cli._config.schema import no_such_path, read_text
-from agentdescent_cli._starter.guess import guess
+from agentdescent_cli._starter.asking import Asker, at_a_terminal
+from agentdescent_cli._starter.examples import SCORERS, Given, study
 from agentdescent_cli._starter.template import config_text
 from agentdescent_cli._terminal.text import command, count, facts, near, print_json
 
@@ -22,6 +23,10 @@ from agentdescent_cli._terminal.text import command, count, facts, near, print_j
 @click.option("--prompt", type=PATH, help="The prompt that you have. Without it, one is written.")
 @click.option("--input", "inputs", multiple=True, metavar="COLUMN", help="What the model is given.")
 @click.option("--expected", metavar="COLUMN", help="The right answer.")
+@click.option("--scorer", type=click.Choice(SCORERS), help="How an answer is scored.")
+@click.option(
+    "--criteria", metavar="TEXT", help="What a judge looks for, where rows have no answer."
+)
 @click.option("--encoding", default="utf-8", show_default=True, help="Of a text file.")
 @click.option("--sheet", help="Of a workbook.")
 @json_option
@@ -31,6 +36,8 @@ def init(
     prompt: Path | None,
     inputs: tuple[str, ...],
     expected: str | None,
+    scorer: str | None,
+    criteria: str | None,
     encoding: str,
     sheet: str | None,
     as_json: bool,
@@ -40,28 +47,39 @@ def init(
         raise no_such_path(data)
     if output.exists() or output.is_symlink():
         raise ConfigError(f"{output} exists already; name another with --output")
-    found = guess(data, list(inputs), expected, encoding, sheet)
     artifact = prompt or output.with_name(f"{output.stem}-prompt.md")
-    if prompt:
-        read_text(prompt)
-    elif artifact.exists() or artifact.is_symlink():
+    if not prompt and (artifact.exists() or artifact.is_symlink()):
         raise ConfigError(f"{artifact} exists already; to begin from it, add --prompt {artifact}")
-    text = config_text(found, output.parent, artifact, has_prompt=prompt is not None)
+    given = Given(
+        inputs=inputs,
+        expected=expected,
+        scorer=scorer,
+        criteria=criteria,
+        encoding=encoding,
+        sheet=sheet,
+        prompt=read_text(prompt) if prompt else "",
+    )
+    found = study(data, given, Asker(at_a_terminal() and not as_json))
+    text = config_text(found, data, artifact, output.parent)
     output.parent.mkdir(parents=True, exist_ok=True)
     if not prompt:
-        _create(artifact, found.starter_prompt)
+        _create(artifact, found.kind.prompt)
     _create(output, text)
+    asked, answer = found.columns["input"], found.columns["expected"]
     if as_json:
-        guesses = {"input": found.inputs, "expected": found.expected, "scorer": found.scorer}
-        print_json({"config": str(output), "artifact": str(artifact), **guesses})
+        guesses = {"input": asked, "expected": answer, "scorer": found.kind.scorer}
+        about = {"rows": found.rows, "notes": found.notes}
+        print_json({"config": str(output), "artifact": str(artifact), **guesses, **about})
         return
     facts(
         [
-            ("Data", f"{count(len(found.answers), 'row')}: {found.description}"),
-            ("Input", ", ".join(found.inputs)),
-            ("Expected", found.expected),
+            ("Data", f"{count(found.rows, 'row')}: the answers are {found.kind.description}"),
+            ("Input", ", ".join(asked)),
+            *([("Expected", answer)] if answer else []),
+            ("Scorer", found.kind.scorer),
             ("Prompt", near(artifact) + ("" if prompt else " (a starter: make it your own)")),
             ("Config", f"{near(output)} (name your model under [model])"),
+            *(("Note", note) for note in found.notes),
             ("Next", command("plan", output)),
         ]
     )
