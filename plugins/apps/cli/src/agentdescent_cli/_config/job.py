@@ -17,6 +17,7 @@ from agentdescent_cli._config.gateway import behind_gateway, gateway_options
 from agentdescent_cli._config.policies import build_policies, build_thresholds
 from agentdescent_cli._config.schema import BUDGETS, Config
 from agentdescent_cli._config.seed import Seed, read_seed
+from agentdescent_cli._config.template import templated
 from agentdescent_cli._project import plain_path
 from agentdescent_cli._source import Source, digest_of, source_of
 from agentdescent_files import reserving
@@ -130,6 +131,7 @@ def opened(
         seed, actors = read_seed(config, run_dir, artifact), build_actors(config, run_dir)
         if seed.content is None and supports(actors.model, SupportsSeed):
             seed = evolve(seed, content=actors.model.seed(splits.train))
+        splits, actors = templated(config, seed, splits, actors)
         with reserving(seed.left_out):
             job = Job(config, splits, actors, policies, source_of(config), seed, run_dir)
             if (options := gateway_options(config)) is not None:
