@@ -44,6 +44,8 @@ NAMES = {
         "examples": "examples",
         "document": "document",
         "files": "files",
+        "folder": "files",
+        "description": "files",
         "parts": "document",
     },
     "model": {"openai": "models", "anthropic": "models", "router": "router"},

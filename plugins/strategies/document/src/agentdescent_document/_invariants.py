@@ -26,9 +26,6 @@ class _Fixed:
 
 def check(source: str, text: str) -> None:
     """Raise `ProposalRefused` unless `text` has the fields, code and front matter of `source`."""
-    check_template(source, text)
-    if added := template_fields(text) - template_fields(source):
-        raise ProposalRefused("new-placeholder", f"nothing fills {', '.join(sorted(added))}")
     if "{%" in text and "{%" not in source:
         raise ProposalRefused("locked", "an edit cannot add a template's statements")
     before, after = _fixed_in_source(source), _fixed_in(text)
@@ -39,6 +36,9 @@ def check(source: str, text: str) -> None:
     old, new = before.fences, after.fences
     if old - new or any(code.rstrip().endswith(_LAST_LINE) for _, code in new - old):
         raise ProposalRefused("broken-fence", "fenced code stays as it is, and a fence must close")
+    check_template(source, text)
+    if added := template_fields(text) - template_fields(source):
+        raise ProposalRefused("new-placeholder", f"nothing fills {', '.join(sorted(added))}")
 
 
 def _fixed_in(text: str) -> _Fixed:

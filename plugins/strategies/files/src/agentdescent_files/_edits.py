@@ -28,7 +28,7 @@ the text to put there
 To delete a file:
 <delete path="PATH"/>"""
 
-_BLOCK = re.compile(
+BLOCK = re.compile(
     r"""<file\ path="(?P<file>[^"\n]*)"(?P<executable>\ executable)?>\n?(?P<text>.*?)</file>
       | <edit\ path="(?P<edit>[^"\n]*)">\s*
             <old>\n?(?P<old>.*?)\n?</old>\s*<new>\n?(?P<new>.*?)\n?</new>\s*</edit>
@@ -41,9 +41,8 @@ _STRAY_TAG = re.compile(r"<(file|edit|delete) path=|</(file|edit|old|new)>")
 def edited(state: State, proposal: str) -> dict[str, str]:
     """The state after a proposal's blocks, in order. One bad block refuses them all."""
     proposal = proposal.replace("\r\n", "\n")
-    if stray := _STRAY_TAG.search(_BLOCK.sub("", proposal)):
-        raise ProposalRefused("unparseable", f"{stray[0]} is not part of a complete block")
-    blocks = list(_BLOCK.finditer(proposal))
+    check_complete(BLOCK.sub("", proposal))
+    blocks = list(BLOCK.finditer(proposal))
     if not blocks:
         raise ProposalRefused("unparseable", "there is no <file>, <edit> or <delete> block")
     files = dict(state)
@@ -61,6 +60,12 @@ def edited(state: State, proposal: str) -> dict[str, str]:
                 files[EXECUTABLE + path] = "yes"
             files[path] = _with_line_ends_of(files.get(path, ""), block["text"])
     return files
+
+
+def check_complete(rest: str) -> None:
+    """Refuse a proposal if what lies between its blocks holds part of another."""
+    if stray := _STRAY_TAG.search(rest):
+        raise ProposalRefused("unparseable", f"{stray[0]} is not part of a complete block")
 
 
 def _delete(files: dict[str, str], path: str) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import warnings
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -22,6 +21,7 @@ from agentdescent_files._layout import (
     split_key,
 )
 from agentdescent_files._reserved import RESERVED, collides
+from agentdescent_files._syntax import compile_python
 
 
 class RenderedFiles(Rendered):
@@ -61,7 +61,7 @@ class Files(BaseStrategy):
 
     def render(self, state: State) -> RenderedFiles:
         entries = sorted((path, kind) for kind, path in map(split_key, state) if kind != EXECUTABLE)
-        return RenderedFiles("\n".join(_block(state, *entry) for entry in entries), state)
+        return RenderedFiles("\n".join(entry_of(state, *entry) for entry in entries), state)
 
     def edits(self, state: State, proposal: str) -> dict[str, str | None]:
         after = edited(state, proposal)
@@ -84,7 +84,7 @@ class Files(BaseStrategy):
                 _check_python(path, text)
 
 
-def _block(state: State, path: str, kind: str) -> str:
+def entry_of(state: State, path: str, kind: str) -> str:
     named = f'path="{path}"' + (" executable" if EXECUTABLE + path in state else "")
     value = state[kind + path]
     if kind == LINK:
@@ -109,7 +109,6 @@ def _check_text(path: str, text: str) -> None:
 @lru_cache(maxsize=1024)  # An edit leaves most files as they were.
 def _check_python(path: str, source: str) -> None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(source.encode(), path, "exec", dont_inherit=True)
+        compile_python(path, source)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise ProposalRefused("syntax-error", f"{path} does not compile: {error}") from error
