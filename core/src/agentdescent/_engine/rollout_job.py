@@ -17,6 +17,7 @@ from agentdescent._contracts.encoding import is_json, plain
 from agentdescent._contracts.errors import ContractError, UnusableReply
 from agentdescent._contracts.tasks import Score, Task
 from agentdescent._contracts.usage import Usage
+from agentdescent._contracts.workspaces import WorkspaceOutput
 from agentdescent._engine.measures import NOT_SEPARABLE, Row, solver_share
 from agentdescent._store.evidence import SOLVER_SHARE
 from agentdescent._store.journal import Journal
@@ -62,6 +63,15 @@ class RolloutJob(Job):
     def label(self) -> str:
         return f"task {self._arguments[1].id!r}"
 
+    @property
+    def _has_workspace(self) -> bool:
+        return isinstance(self._output, WorkspaceOutput)
+
+    @property
+    def _is_lossy(self) -> bool:
+        """Whether the scorer sees more than is stored, so that the stored output will not do."""
+        return self._has_workspace or not is_json(self._output)
+
     async def run(self, attempt: Caller) -> RolloutRecord:
         if self._output is None:
             before, self._share, self.reused = self.used, None, []
@@ -94,7 +104,8 @@ class RolloutJob(Job):
     def control(self, role: str) -> RolloutJob:
         job = RolloutJob(self._start, self.key, self.callee, self._scorer, self._arguments)
         job.is_control = job._saved = True
-        job._output = self._output if role == self._scorer.role else None
+        if role == self._scorer.role and not self._has_workspace:  # which is gone by now
+            job._output = self._output
         return job
 
     def resume(self, journal: Journal) -> None:
@@ -102,23 +113,28 @@ class RolloutJob(Job):
         if (earlier := journal.unfinished.get(self.key)) and earlier.output is not None:
             self._output = self._stored_output = earlier.output
             self._trace, self._saved, self._share = earlier.trace, True, earlier.metrics
+            self.resumed = True
 
     def save_progress(self, journal: Journal, unmeasured: str = "") -> None:
-        # An output that JSON would change is not kept, since the scorer must see the real thing.
-        output = self._output if self._start.scorer and is_json(self._output) else None
+        output = self._output if self._start.scorer and not self._is_lossy else None
         if unmeasured or (output is not None and not self._saved):
             self._saved = output is not None
             record = self._start._replace(output=output, usage=self.usage, trace=self._steps())
             share = None if output is None else self._solver_share()
             journal.save("rollout", record._replace(metrics=share, unmeasured=unmeasured))
+        if unmeasured and self._has_workspace:
+            self._output.release(failed=True)
 
     def _keep(self, output: Any, attempt: Caller) -> None:
         if output is None:
             raise UnusableReply("empty", "the solver returned None")
-        if isinstance(output, str):
-            output = strip_reasoning(output)
+        stored = strip_reasoning(output) if isinstance(output, str) else output
+        if isinstance(output, WorkspaceOutput):
+            output, stored = output.with_text(stored), str(stored)
+        else:
+            output = stored
         try:
-            self._stored_output = plain(output)
+            self._stored_output = plain(stored)
         except RecursionError:
             raise ContractError(
                 f"the output for {self.label} contains itself, or nests too deeply to be stored"
@@ -134,6 +150,8 @@ class RolloutJob(Job):
         problem: Sequence[str] = (),
     ) -> RolloutRecord:
         start, seconds = self._start, attempt.seconds
+        if self._has_workspace:
+            self._output.release(failed=reward is not None and reward < 1)
         if not self._is_all_the_solvers(seconds):
             metrics = (metrics or {}) | self._solver_share()
         return RolloutRecord(
@@ -149,6 +167,7 @@ class RolloutJob(Job):
             problem,
             metrics,
             self._steps() or (),
+            lossy=self._is_lossy,
         )
 
     def _note_solved(self, before: Usage | None, attempt: Caller) -> None:

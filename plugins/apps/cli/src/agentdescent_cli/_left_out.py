@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import filecmp
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from agentdescent_cli._config.schema import Config
+from agentdescent_cli._config.task_files import cases_folder, files_named
 
 EVAL_COLUMNS = ("id", "input", "expected", "output", "score", "feedback")
 
 _DATA, _CONFIG, _RUNS = "the data", "the config", "stored runs"
+_TASK_FILES = "a task's file"
 _HEAD_BYTES = 4096
 _LEDGER = "ledger.sqlite"
 _LEDGER_ID = b"AgDe"  # SQLite keeps the application's id at byte 68.
@@ -37,7 +40,7 @@ class LeftOut:
         if run_dir:
             self._named.setdefault(run_dir.absolute(), _RUNS)
         self.names = dict(known or {})
-        for path, what in self._named.items():
+        for path, what in (self._named | self._task_files(config)).items():
             # The links that lead to a path are left out too, since deleting one would hide it.
             links = [step for step in (path, *path.parents) if step.is_symlink()]
             for place in (_real(path), *(_real(link.parent) / link.name for link in links)):
@@ -58,6 +61,24 @@ class LeftOut:
         if path.is_dir():
             return _RUNS if _recognise(path / _LEDGER) == _RUNS else None
         return _recognise(path)
+
+    def _task_files(self, config: Config | None) -> dict[Path, str]:
+        """A file that the skill's instructions name is its own, though a task has a copy."""
+        found: dict[Path, str] = {}
+        if config is None or not self._root.is_dir():
+            return found
+        skill = self._root / "SKILL.md"
+        instructions = skill.read_text("utf-8", "replace") if skill.is_file() else ""
+        for data in _data_files(config):
+            if (folder := cases_folder(config, data)) and _real(folder) != self._root:
+                found[folder] = _DATA
+            for file in map(_real, files_named(config, data)):
+                if file.is_relative_to(self._root) and file != skill:
+                    name = re.escape(file.relative_to(self._root).as_posix())
+                    covered = any(_real(f) in file.parents for f in found if found[f] == _DATA)
+                    if not covered and not re.search(rf"(?<![\w-]){name}(?![\w-])", instructions):
+                        found[file] = _TASK_FILES
+        return found
 
     def _behind(self, path: Path) -> str | None:
         """The same as `holds`, but also for a link into a folder that is left out."""
@@ -84,11 +105,14 @@ def same_file(one: Path, other: Path) -> bool:
         return False
 
 
-def _named_by(config: Config) -> Iterator[tuple[Path, str]]:
+def _data_files(config: Config) -> list[Path]:
     splits = (config.data.get(key) for key in ("path", "held_out", "test"))
-    for name in (*splits, *_suites(config.policies)):
-        if isinstance(name, str):
-            yield config.folder / name, _DATA
+    return [config.folder / name for name in splits if isinstance(name, str)]
+
+
+def _named_by(config: Config) -> Iterator[tuple[Path, str]]:
+    for path in (*_data_files(config), *(config.folder / n for n in _suites(config.policies))):
+        yield path, _DATA
     yield config.path, _CONFIG
     yield config.folder / config.run.get("run_dir", "runs"), _RUNS
 

@@ -5,15 +5,22 @@ from typing import Any
 
 from agentdescent import hookimpl
 from agentdescent_command._child import Child
-from agentdescent_command._commands import CommandScorer, CommandSolver
+from agentdescent_command._model import CommandModel
+from agentdescent_command._scorer import CommandScorer
+from agentdescent_command._solver import CommandSolver
 from agentdescent_scorers import load_function
 
-__all__ = ["Child", "CommandScorer", "CommandSolver"]
+__all__ = ["Child", "CommandModel", "CommandScorer", "CommandSolver"]
 
 
 @hookimpl
 def agentdescent_solver() -> dict[str, Callable[..., Any]]:
     return {"command": CommandSolver, "function": load_function}
+
+
+@hookimpl
+def agentdescent_model() -> dict[str, Callable[..., Any]]:
+    return {"command": CommandModel}
 
 
 @hookimpl

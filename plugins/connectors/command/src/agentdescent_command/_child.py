@@ -8,6 +8,7 @@ import selectors
 import signal
 import subprocess
 import time
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Self, cast
@@ -15,11 +16,14 @@ from typing import IO, Self, cast
 import psutil
 
 from agentdescent import TransientError, UnusableReply, time_left
+from agentdescent_command._watchdog import Watchdog
 
 _CHUNK = 1 << 16
 _LOG_TAIL = 4000
 _EXIT_CHECK_SECONDS = 0.05
 _OUT_OF_TIME = 0.002
+_MARK = "AGENTDESCENT_CHILD"
+_MOST_SWEEPS = 10
 
 
 class Child:
@@ -27,6 +31,9 @@ class Child:
 
     `timeout` bounds the seconds spent waiting on it, and `max_output` the bytes on its two
     output streams together. Passing either raises `UnusableReply`.
+
+    `thorough` also ends the daemons that it started, which it knows by a variable that they
+    inherit, and ends its process group even if this process is killed.
     """
 
     def __init__(
@@ -38,7 +45,12 @@ class Child:
         cwd: str | os.PathLike[str] | None = None,
         env: Mapping[str, str] | None = None,
         pass_fds: Sequence[int] = (),
+        thorough: bool = False,
     ) -> None:
+        self._mark = uuid.uuid4().hex if thorough else None
+        self._older = set(psutil.pids() if thorough else ())
+        if self._mark:
+            env = {**(os.environ if env is None else env), _MARK: self._mark}
         self._process = process = subprocess.Popen(
             argv,
             bufsize=0,
@@ -51,6 +63,7 @@ class Child:
             start_new_session=True,
         )
         _running.add(self)
+        self._watchdog = Watchdog('kill -s KILL -- "-$1"', process.pid) if thorough else None
         self._timeout, self._max_output = timeout, max_output
         self._waited, self._received = 0.0, 0
         self._input, self._output, self._log = bytearray(), bytearray(), bytearray()
@@ -66,6 +79,8 @@ class Child:
 
     def __exit__(self, *_: object) -> None:
         self._kill()
+        if self._watchdog:
+            self._watchdog.cancel()
         self._pipes.close()
         self._process.__exit__(None, None, None)
         _running.discard(self)
@@ -147,13 +162,24 @@ class Child:
         for descendant in descendants:
             with suppress(psutil.Error):
                 descendant.kill()
+        # One may start another while it is being looked for.
+        for _ in range(_MOST_SWEEPS if self._mark else 0):
+            if not [pid for pid in set(psutil.pids()) - self._older if self._kill_if_marked(pid)]:
+                return
+
+    def _kill_if_marked(self, pid: int) -> bool:
+        with suppress(psutil.Error, OSError):
+            if (process := psutil.Process(pid)).environ().get(_MARK) == self._mark:
+                process.kill()
+                return True
+        return False
 
 
 _running: set[Child] = set()
 
 
 @atexit.register
-def _kill_running() -> None:
+def kill_running() -> None:
     # In sessions of their own, children never see the terminal's Ctrl-C.
     for child in list(_running):
         child._kill()
