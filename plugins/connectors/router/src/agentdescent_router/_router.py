@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -71,6 +71,10 @@ class Router:
         with self._building:  # calls that come together share one new artifact
             labels, centroids = self._centroids(artifact)
         return labels[int((centroids @ self._vector(text)).argmax())]
+
+    def similarities(self, text: str, others: Sequence[str]) -> list[float]:
+        """The cosine similarity of a text to each of some others, such as skills' descriptions."""
+        return [float(self._vector(other) @ self._vector(text)) for other in others]
 
     def check_run(self, seed: str, tasks: Iterable[Task], budgets: object) -> None:
         for task in tasks:

@@ -25,11 +25,15 @@ _FRONT_MATTER = re.compile(r"\ufeff?---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTAL
 
 @frozen
 class Skill:
-    """A skill's front matter. `fields` has all of it, with each plain value as text."""
+    """A skill's front matter. `fields` has all of it, with each plain value as text.
+
+    `front_matter` is as it was written, with its two lines of dashes.
+    """
 
     name: str
     description: str
     fields: Mapping[str, Any] = field(factory=dict, hash=False, repr=False)
+    front_matter: str = field(default="", eq=False, repr=False)
 
 
 def read_skill(directory: str | os.PathLike[str]) -> Skill:
@@ -63,7 +67,8 @@ def parse_skill(text: str, folder_name: str | None = None) -> Skill:
         _text(fields, "compatibility", _LONGEST_COMPATIBILITY)
     if not isinstance(fields.get("metadata") or {}, dict):
         raise ConfigError(f"metadata in {SKILL_FILE} must be a mapping of keys to values")
-    return Skill(name, _text(fields, "description", LONGEST_DESCRIPTION), fields)
+    description = _text(fields, "description", LONGEST_DESCRIPTION)
+    return Skill(name, description, fields, _front_matter(text)[0].removeprefix("\ufeff").rstrip())
 
 
 def with_description(text: str, description: str) -> str:
