@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import asdict
 
+from agentdescent._abilities.strategies import packed
 from agentdescent._contracts.encoding import content_digest, plain
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.results import EvolutionResult
@@ -55,7 +56,7 @@ class RunIdentity:
             "split": _origin(setup.splits),
             "metadata": plain(settings.metadata or {}),
             "policies": setup.description,
-            "seed_state": dict(seed.state),
+            "seed_state": packed(seed.strategy, seed.state),
             "seed_rendered": str(seed.render()),
         }
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from attrs import Factory, asdict, frozen
 
+from agentdescent._abilities.strategies import packed
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.decisions import EditEvidence
 from agentdescent._contracts.results import Alternative, Decision, RoundInfo, Version
@@ -82,6 +83,10 @@ class History:
                     "pooled": best.pooled,
                     "scored_on": best.scored_on,
                 }
+                # A restart goes on from the search's own state, and a reader gets the packed one.
+                state = packed(best.artifact.strategy, best.artifact.state)
+                if state != fields["state"]:
+                    fields["packed"] = state
                 self._database.put("best", fields)
             for name in _NOTES:
                 if self._changed(best, name):
@@ -98,6 +103,8 @@ def load_best(database: Database) -> dict[str, Any]:
     """The fields of an `EvolutionResult` that the stored `Best` fills, as JSON data."""
     notes = {name: database.get(f"best.{name}") for name in _NOTES}
     best: dict[str, Any] = database.get("best", {})  # release 0.1.0 keeps the explanation here
+    if "packed" in best:
+        best["state"] = best.pop("packed")
     return best | {name: note for name, note in notes.items() if note is not None}
 
 
