@@ -171,7 +171,7 @@ def _check_run(stored: StoredRun, chosen: Chosen, run: Path, unfinished: bool) -
 def _changes(target: Target, drafts: Path) -> Changes:
     path = Path(target.source.path)
     if isinstance(target.new, str):
-        return file_changes(path, target.new)
+        return file_changes(path, target.new, target.source.pointer)
     assert isinstance(target.now, dict)
     return directory_changes(path, target.now, target.new, drafts)
 
