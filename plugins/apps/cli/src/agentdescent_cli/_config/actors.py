@@ -12,8 +12,10 @@ from attrs import frozen
 from agentdescent import ConfigError, list_plugins, plugin_options, resolve
 from agentdescent_cli._config.gateway import gateway_options
 from agentdescent_cli._config.schema import Config, Table
+from agentdescent_cli._config.workspaces import workspace_options
 
 _SHORT_FORMS = ("command", "function")
+_COMMAND_KEYS = ("command", "cwd", "timeout", "max_output", "workspace")
 
 
 @frozen
@@ -25,8 +27,8 @@ class Actors:
 
 
 def build_actors(config: Config, run_dir: Path | None = None) -> Actors:
-    model: Any = _model("[model]", config.model) if config.model else None
-    reflector = _model("[reflector]", config.reflector) if config.reflector else model
+    model: Any = _model(config, "[model]", config.model) if config.model else None
+    reflector = _model(config, "[reflector]", config.reflector) if config.reflector else model
     if not callable(reflector):
         if config.reflector:
             raise ConfigError("the provider under [reflector] cannot write text; name a chat model")
@@ -41,7 +43,7 @@ def build_actors(config: Config, run_dir: Path | None = None) -> Actors:
             f"the provider {provider!r} under [model] has no solve(), so it cannot run the "
             "artifact; name it under [reflector], or add a [solver]"
         )
-    solver = _solver(config, model, has_gateway) if config.solver else model.solve
+    solver = _solver(config, model, has_gateway, run_dir) if config.solver else model.solve
     return Actors(model, solver, reflector, _scorer(config, reflector))
 
 
@@ -50,11 +52,15 @@ def _model_chooses(solver: Table) -> bool:
     return solver.get("name") == "trigger" and "command" not in solver
 
 
-def _model(where: str, table: Table) -> Any:
+def _model(config: Config, where: str, table: Table) -> Any:
     options = dict(table)
-    provider = options.pop("provider", "openai")
+    provider = options.pop("provider", "command" if "command" in options else "openai")
     if not isinstance(provider, str):
         raise ConfigError(f"{where} provider must be text, not {provider!r}")
+    if provider == "command":
+        if "name" in options:
+            raise ConfigError(f"{where} has a command, so name has no use; put it in the command")
+        options["cwd"] = str(config.folder / str(options.get("cwd", ".")))
     if "model" in options:
         raise ConfigError(f"{where} has no key 'model'; did you mean 'name'?")
     if "name" in options:
@@ -66,22 +72,29 @@ def _model(where: str, table: Table) -> Any:
         raise type(error)(f"{where}: {message}") from error
 
 
-def _solver(config: Config, model: Any, has_gateway: bool) -> Any:
+def _solver(config: Config, model: Any, has_gateway: bool, run_dir: Path | None) -> Any:
     """The solver without its gateway, which is added once the artifact has been read."""
     spec = _spelled_out("solver", {k: v for k, v in config.solver.items() if k != "gateway"})
     if has_gateway and spec["name"] == "command":
         spec["gateway"] = True
     elif has_gateway and spec["name"] != "function":
         raise ConfigError(f"[solver] gateway is for a command or a function, not {spec['name']!r}")
+    if spec["name"] == "command":
+        spec |= workspace_options(config, run_dir)
     return _plugin(config, "solver", spec, model)
 
 
 def _scorer(config: Config, reflector: Any) -> Any:
     table = dict(config.score or {"name": "exact"})
+    if table.get("name") == "judge" and "command" in table:
+        if "model" in table:
+            raise ConfigError("[score] has both a command and a model to judge; keep one")
+        own = {key: table.pop(key) for key in _COMMAND_KEYS if key in table}
+        reflector = _model(config, "[score]", own)
     if "model" in table:
         if not isinstance(judge := table.pop("model"), dict):
             raise ConfigError(f"[score] model must be a table like [model], not {judge!r}")
-        reflector = _model("[score] model", judge)
+        reflector = _model(config, "[score] model", judge)
     return _plugin(config, "scorer", table, reflector)
 
 
