@@ -65,9 +65,10 @@ class AnswerScorer(Scorer):
 
     def check(self, task: Task) -> None:
         """Raise `ConfigError` for a task that cannot be scored."""
-        if named := check_in(task.expected):
+        whole = self._expected(task)
+        if named := check_in(whole):
             self._prefixes.setdefault(named.prefix, task.id)
-        for answer in self._choices(task) or [self._expected(task)]:
+        for answer in self._choices(task) or [whole]:
             self._require(task, answer)
 
     def __call__(self, task: Task, output: Any) -> Score:
@@ -99,7 +100,7 @@ class AnswerScorer(Scorer):
 
     def _choices(self, task: Task) -> list[str]:
         items = None if self.whole_list else list_items(task.expected)
-        return list(dict.fromkeys(item for item in items or () if item.strip()))
+        return list(dict.fromkeys(filter(str.strip, items))) if items else []
 
     def _is_the_list(self, wanted: list[str] | None, given: list[str] | None) -> bool:
         if wanted is None or given is None:
@@ -108,6 +109,8 @@ class AnswerScorer(Scorer):
 
 
 def as_text(value: Any) -> str:
+    if type(value) is str:
+        return value
     if isinstance(value, dict | list | bool):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)

@@ -19,6 +19,8 @@ def list_items(value: Any) -> list[str] | None:
     The list may be data, JSON text, or text as Python or NumPy prints it.
     """
     if isinstance(value, str):
+        if not value.lstrip().startswith("["):
+            return None
         value = _parsed(value.strip())
     if not isinstance(value, list | tuple):
         return None
@@ -27,8 +29,6 @@ def list_items(value: Any) -> list[str] | None:
 
 
 def _parsed(text: str) -> Any:
-    if not text.startswith("["):
-        return None
     with suppress(RecursionError, ValueError):
         return json.loads(text, parse_float=str, strict=False)  # 1.10 keeps its spelling
     if _PRINTED.fullmatch(text):

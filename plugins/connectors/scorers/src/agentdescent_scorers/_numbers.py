@@ -11,9 +11,8 @@ from attrs import frozen
 
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
 _BRACE = re.compile(r"\\.|[{}]")
-# Markdown's headings begin with #### too, so only a last line, or a lone number, is an answer.
-_HASHES = re.compile(r"####[ \t]*(\S[^\n]*\Z|[-−]?[$€£]?[\d.,/]*\d%?(?=[ \t\r]*\n))")
-_IN_WORDS = re.compile(r"\banswer(?: is\b:?|:)\s*(\S[^\n]*)\Z", re.IGNORECASE)
+_HASHES_AND_NUMBER = re.compile(r"####[ \t]*([-−]?[$€£]?[\d.,/]*\d%?)[ \t\r]*$", re.MULTILINE)
+_IN_WORDS = re.compile(r"\banswer(?: is\b:?|:)\s*", re.IGNORECASE)
 _SYMBOLS = re.compile(r"\\(?:sqrt|pi|infty|log|ln|sin|cos|tan|pm|[dtc]?frac)(?![a-z])|[√π∞±^]")
 
 _DECIMAL = r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<!\w)\.\d+)"
@@ -75,8 +74,8 @@ def final_answer(solution: str) -> str | None:
     r"""What a worked solution marks as its answer: in `\boxed{}`, after `####` or "answer is"."""
     if (found := marked(solution)) is not None:
         return found
-    in_words = _IN_WORDS.search(solution.strip())
-    return in_words[1].removesuffix(".") if in_words else None
+    _, *after = _IN_WORDS.split(solution.strip())
+    return after[-1].removesuffix(".") if after and after[-1] and "\n" not in after[-1] else None
 
 
 def marked(text: str) -> str | None:
@@ -87,8 +86,12 @@ def marked(text: str) -> str | None:
             depth += {"{": 1, "}": -1}.get(brace[0], 0)
             if not depth:
                 return text[start : brace.start()].strip()
-    after_hashes: list[str] = _HASHES.findall(text.strip())
-    return after_hashes[-1] if after_hashes else None
+    # Markdown's headings begin with #### too, so only the last line, or a lone number, counts.
+    _, hashes, rest = text.rpartition("####")
+    if hashes and rest.strip() and "\n" not in rest.rstrip():
+        return rest.strip()
+    numbers: list[str] = _HASHES_AND_NUMBER.findall(text)
+    return numbers[-1] if numbers else None
 
 
 def is_plain(text: str) -> bool:
