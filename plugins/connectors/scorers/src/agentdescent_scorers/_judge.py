@@ -15,6 +15,14 @@ from agentdescent_scorers._base import Scorer, as_text, quoted
 from agentdescent_scorers._json import last_object
 from agentdescent_scorers._lists import list_items
 from agentdescent_scorers._prefixes import check_in
+from agentdescent_scorers._statements import (
+    ALL_HOLD,
+    ASK_FOR_EACH,
+    files_in,
+    share_that_hold,
+    standard_of,
+    statements_of,
+)
 
 _TOP_MARK = 10
 _AGREES = "The answer is correct: it says what the reference says, in any words."
@@ -37,7 +45,9 @@ class Judge(Scorer):
     """Asks a model for a mark out of 10 and a reason, in one more call for each rollout.
 
     Without `criteria`, the mark is for agreeing with the task's expected answer. An expected
-    cell such as `llm-rubric: is polite` is that task's own criteria.
+    cell such as `llm-rubric: is polite` is that task's own criteria. A task that expects
+    `{"assertions": [...]}` scores the share of those statements that hold. The judge is also shown
+    the files that the solver wrote in a workspace.
     """
 
     _name = "judge"
@@ -81,25 +91,33 @@ class Judge(Scorer):
         self.check(task)
         criteria, reference = self._standard(task)
         case = {**_context(task), "task": task.prompt, **reference, "answer": as_text(output)}
+        case |= files_in(task, output)
         prompt = _PROMPT.format(
             criteria=criteria,
             case=json.dumps(case, ensure_ascii=False, indent=1),
             top=_TOP_MARK,
         )
-        reply = call_model(self.model, prompt)
+        statements = statements_of(task)
+        reply = call_model(self.model, f"{prompt} {ASK_FOR_EACH}" if statements else prompt)
         verdict = last_object(reply) or {}
+        reason = str(verdict.get("reason") or "")
+        if statements and "holds" in verdict:
+            return share_that_hold(statements, verdict["holds"], reason)
         try:
             mark = float(str(verdict.get("score")))
         except ValueError:
             mark = -1
         if not 0 <= mark <= _TOP_MARK:
             raise UnusableReply("unreadable", f"no score from 0 to {_TOP_MARK} in {quoted(reply)}")
-        return Score(mark / _TOP_MARK, str(verdict.get("reason") or ""))
+        return Score(mark / _TOP_MARK, reason)
 
-    def _standard(self, task: Task) -> tuple[str, dict[str, str]]:
+    def _standard(self, task: Task) -> tuple[str, dict[str, Any]]:
         """The criteria for a task, and its reference answer if it has one."""
         if task.expected is None:
             return self.criteria or _AGREES, {}
+        if statements_of(task):
+            criteria = "\n".join(filter(None, [self.criteria, ALL_HOLD]))
+            return criteria, standard_of(task)
         if (named := check_in(task.expected)) and named.is_rubric and not named.negated:
             return "\n".join(filter(None, [self.criteria, _MEETS])), {"rubric": named.value}
         agrees = _AGREES_WITH_ONE if len(list_items(task.expected) or ()) > 1 else _AGREES
