@@ -1,5 +1,6 @@
 """The executor by itself, on real worker processes."""
 
+import multiprocessing
 import os
 import signal
 import socket
@@ -25,6 +26,7 @@ from agentdescent import (
     Task,
     TransientError,
     UnusableReply,
+    evaluate,
     evolve,
     resolve,
 )
@@ -273,3 +275,17 @@ def test_losing_the_scheduler_ends_the_run():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ConfigError, match=message):
         resolve("executor", {"name": "dask", **options})
+
+
+def test_a_command_runs_on_daemonic_workers(executor):
+    command = resolve("solver", {"name": "command", "command": ["echo", "right"]})
+    assert executor.submit(lambda: multiprocessing.current_process().daemon).result()
+    assert evaluate(quiz.questions(2), quiz.reward, run=command, executor=executor).score == 1
+
+
+def test_a_solver_that_needs_multiprocessing_is_told_the_cure(executor):
+    def run(rendered, task):
+        multiprocessing.get_context("spawn").Process(target=print).start()
+
+    with pytest.raises(BackendError, match="DASK_DISTRIBUTED__WORKER__DAEMON=False"):
+        evaluate(quiz.questions(1), quiz.reward, run=run, executor=executor)

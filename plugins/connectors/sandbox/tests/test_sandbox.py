@@ -1,6 +1,7 @@
 """The limits, against files and a server that each test sets up."""
 
 import os
+import sys
 import textwrap
 import uuid
 
@@ -100,6 +101,30 @@ def test_without_bubblewrap_it_refuses_unless_told_in_so_many_words(monkeypatch,
     with pytest.raises(ConfigError, match=r"bwrap is not on PATH.*unsafe_no_isolation"):
         Sandbox()
     assert call("return 1", unsafe_no_isolation=True) == 1
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "setting up uid map: Permission denied",
+        "loopback: Failed RTM_NEWADDR: Operation not permitted",
+    ],
+)
+def test_a_denial_by_apparmor_names_its_cure(said, tmp_path, monkeypatch):
+    (tmp_path / "bwrap").write_text(f"#!/bin/sh\necho 'bwrap: {said}' >&2\nexit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(ConfigError, match="apparmor_restrict_unprivileged_userns=0"):
+        Sandbox()
+
+
+def test_on_macos_no_limit_on_memory_is_set_and_the_user_is_told(monkeypatch):
+    options = {"unsafe_no_isolation": True, "memory_mb": 99}
+    limit = "import resource\nreturn resource.getrlimit(resource.RLIMIT_AS)[0]"
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert call(limit, **options) != 99 << 20
+    (warning,) = resolve("solver", {"name": "sandbox", "sandbox": options}).warnings
+    assert "memory_mb has no effect" in warning
 
 
 def test_a_wrong_option_is_refused_by_name():

@@ -16,12 +16,13 @@ from typing import Any, NamedTuple
 import cloudpickle
 from distributed import get_client
 
-from agentdescent import ContractError, TransientError
+from agentdescent import BackendError, ContractError, TransientError
 
 KEPT = 256
 """How many shared values the driver and each worker remember."""
 
 _POLL_SECONDS = 0.5
+_NO_CHILDREN = "daemonic processes are not allowed to have children"
 _fetching = threading.Lock()
 
 
@@ -55,6 +56,11 @@ def attempt(key: str, payload: bytes) -> bytes | None:
     while not wait([call], _POLL_SECONDS).done:
         if not client.get_metadata(key, False):
             return None  # cancelled: a thread cannot be stopped, but its slot can be given up
+    if isinstance(error := call.exception(), AssertionError) and _NO_CHILDREN in str(error):
+        raise BackendError(
+            "the solver uses multiprocessing, which Dask's daemonic workers cannot; start them "
+            "with DASK_DISTRIBUTED__WORKER__DAEMON=False in the environment"
+        ) from error
     return _packed(call.result())
 
 

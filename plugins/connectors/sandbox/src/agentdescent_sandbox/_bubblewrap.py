@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,12 @@ from agentdescent import ConfigError
 PYTHON = Path(sys.executable).resolve()
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache")
 _SPARE_USERS = range(60_000, 65_000)
+_DENIED = re.compile(r"uid map: Permission denied|RTM_NEW\w+: Operation not permitted")
+_INSTALL = "Install bubblewrap 0.8 or later, on Linux with user namespaces"
+_ALLOW = (
+    "AppArmor does this on Ubuntu 24.04 and later: give bwrap a profile that allows `userns`, or "
+    "run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`, which allows every program"
+)
 
 
 def guest_user() -> int | None:
@@ -60,10 +67,10 @@ def _python() -> tuple[list[str], str]:
 def require() -> None:
     """Raise `ConfigError` if this machine cannot isolate a program."""
     if cause := _obstacle(shutil.which("bwrap")):
+        cure = _ALLOW if _DENIED.search(cause) else _INSTALL
         raise ConfigError(
-            f"model-written code cannot be isolated here: {cause}. Install bubblewrap 0.8 or "
-            "later, on Linux with user namespaces; or, to run that code with all your own "
-            "access, set the sandbox's unsafe_no_isolation to true"
+            f"model-written code cannot be isolated here: {cause}. {cure}; or, to run that code "
+            "with all your own access, set the sandbox's unsafe_no_isolation to true"
         )
 
 

@@ -55,7 +55,10 @@ def confine(user: int | None, limits: dict[str, int]) -> None:
         os.setgid(user)
         os.setuid(user)
     for name, limit in limits.items():
-        resource.setrlimit(getattr(resource, name), (limit, limit))
+        kind = getattr(resource, name)
+        if (ceiling := resource.getrlimit(kind)[1]) != resource.RLIM_INFINITY:
+            limit = min(limit, ceiling)  # a process cannot raise what it inherits
+        resource.setrlimit(kind, (limit, limit))
 
 
 def load(files: dict[str, str], function: str) -> object:

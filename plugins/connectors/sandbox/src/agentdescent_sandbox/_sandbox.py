@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ class Sandbox:
 
     Args:
         timeout: Seconds for one call, not counting the wait for the model.
-        memory_mb: The address space of each of its processes.
+        memory_mb: The address space of each of its processes, except on macOS.
         scratch_mb: The size of its working directory, the one place where it can write.
         max_processes: Its processes and threads together.
         max_output: The bytes that it may print, send to the model and return.
@@ -49,6 +50,11 @@ class Sandbox:
     def __attrs_post_init__(self) -> None:
         if not self.unsafe_no_isolation:
             _bubblewrap.require()
+
+    @property
+    def warnings(self) -> list[str]:
+        """The limits that this system cannot hold."""
+        return [] if _limits_memory() else ["the sandbox's memory_mb has no effect on macOS"]
 
     def call(
         self,
@@ -83,7 +89,9 @@ class Sandbox:
         raise UnusableReply("call-limit", f"it asked the model over {self.max_model_calls} times")
 
     def _confinement(self) -> dict[str, Any]:
-        limits = {"RLIMIT_AS": self.memory_mb * _MEGABYTE, "RLIMIT_CORE": 0}
+        limits = {"RLIMIT_CORE": 0}
+        if _limits_memory():
+            limits["RLIMIT_AS"] = self.memory_mb * _MEGABYTE
         if self.unsafe_no_isolation:
             return {"user": None, "limits": limits}
         user = _bubblewrap.guest_user()
@@ -102,6 +110,11 @@ class Sandbox:
             Child(argv, cwd=scratch, env={"PYTHONHASHSEED": "0"}, **limits) as child,
         ):
             yield child
+
+
+def _limits_memory() -> bool:
+    """macOS refuses a limit below the address space that a new process has already."""
+    return sys.platform != "darwin"
 
 
 @cache

@@ -9,7 +9,7 @@ from typing import Any
 from attrs import asdict, fields_dict
 
 from agentdescent import ConfigError, Rendered, Task, nearest_choice
-from agentdescent.abilities import HasIdentity, HasWarnings, IsPriced, supports
+from agentdescent.abilities import HasIdentity, HasWarnings, IsPriced, declared, supports
 from agentdescent.chat import require_plain
 from agentdescent_sandbox._sandbox import Sandbox
 
@@ -47,7 +47,7 @@ class SandboxSolver:
 
     @property
     def warnings(self) -> Sequence[str]:
-        return self.model.warnings if supports(self.model, HasWarnings) else ()
+        return [*self.sandbox.warnings, *declared(self.model, HasWarnings, ())]
 
     def check_run(self, seed: Rendered, tasks: Sequence[Task], budgets: object) -> None:
         for task in tasks:
