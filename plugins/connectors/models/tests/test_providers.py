@@ -168,7 +168,7 @@ def test_a_reasoning_model_works_with_the_usual_options(server, caplog):
 
 def test_a_reply_that_is_cut_while_it_reasons_names_the_cure(server):
     agent = model(server, reasoning_model, max_tokens=32)
-    warned = pytest.warns(UserWarning, match="met max_tokens = 32 while it was still reasoning")
+    warned = pytest.warns(UserWarning, match="met max_tokens = 32 before it gave any answer")
     with warned, pytest.raises(UnusableReply, match="cut-off"):
         agent("a prompt")
 

@@ -114,12 +114,18 @@ class ChatModel(ABC):
         """Whether the cost of a call is known."""
         return self.input_price is not None
 
+    def check_run(self, seed: Rendered, tasks: Sequence[Task], budgets: object) -> None:
+        """Refuse, before any call, a task that could not be sent whole."""
+        has_own_messages = type(seed).messages is not Rendered.messages
+        for task in tasks:
+            self._check_tools(task.tools)
+            if has_own_messages and (task.history or task.images):
+                _messages(seed, task)
+
     def solve(self, rendered: str, task: Task) -> str:
         """Answer a task under an artifact."""
         artifact = rendered if isinstance(rendered, Rendered) else Rendered(rendered)
-        messages = artifact.messages(task)
-        if type(artifact).messages is not Rendered.messages and not _holds(messages, task):
-            require_plain(task, f"{type(artifact).__name__}.messages()")
+        messages = _messages(artifact, task)
         # A subclass's own `chat` may know nothing of tools.
         return self.chat(messages, tools=task.tools) if task.tools else self.chat(messages)
 
@@ -139,8 +145,7 @@ class ChatModel(ABC):
         The messages and the tools may be in either provider's shape. A reply that calls tools
         comes back as the JSON text of `{"tool_calls": [{"name": ..., "arguments": {...}}]}`.
         """
-        if tools and "tools" in self.extra_body:
-            raise ConfigError("the request has tools, and so has extra_body; keep one set")
+        self._check_tools(tools)
         request = Request.of(messages, tools)
         likely, most = request.input_tokens()
         likely += self.max_tokens or 0
@@ -164,6 +169,10 @@ class ChatModel(ABC):
 
     @abstractmethod
     def _reply(self, data: Json) -> Reply: ...
+
+    def _check_tools(self, tools: Sequence[Any]) -> None:
+        if tools and "tools" in self.extra_body:
+            raise ConfigError("the request has tools, and so has extra_body; keep one set")
 
     def _client_options(self, sdk: Any) -> Json:
         # A redirect would be a request that nobody counted, and could take the key elsewhere.
@@ -262,11 +271,11 @@ class ChatModel(ABC):
                 raise BackendError(f"{said}. Check base_url, which may need /v1")
             raise TransientError(said)
         self._understood = True
-        if reply.is_all_reasoning:
+        if reply.is_cut_before_answering:
             limit = f"max_tokens = {self._cap}" if self._cap else "the server's limit on tokens"
             report_warning(
-                f"{self.model} met {limit} while it was still reasoning, and gave no answer; "
-                "set a higher max_tokens"
+                f"{self.model} met {limit} before it gave any answer, as a model that reasons "
+                "may; set a higher max_tokens"
             )
         text = self._endpoint.answer_without_key(reply.text)
         answer = self._endpoint.answer_without_key(evolve(reply, text=text).answer())
@@ -293,6 +302,13 @@ class ChatModel(ABC):
     def _bill_nothing(self) -> None:
         """Say that a request was not served, or the run would charge it its reservation."""
         report_usage(cost=self.service.usage(0, 0).cost)
+
+
+def _messages(artifact: Rendered, task: Task) -> Sequence[Json]:
+    messages = artifact.messages(task)
+    if type(artifact).messages is not Rendered.messages and not _holds(messages, task):
+        require_plain(task, f"{type(artifact).__name__}.messages()")
+    return messages
 
 
 def _holds(messages: Sequence[Json], task: Task) -> bool:

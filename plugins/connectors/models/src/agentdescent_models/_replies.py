@@ -21,8 +21,8 @@ class Reply:
     calls: Sequence[Json] = ()
 
     @property
-    def is_all_reasoning(self) -> bool:
-        """Whether it met its limit on tokens before the answer began."""
+    def is_cut_before_answering(self) -> bool:
+        """Whether it met its limit on tokens with no text, or with reasoning alone."""
         try:
             return self.problem == "cut-off" and not strip_reasoning(self.text).strip()
         except UnusableReply:
