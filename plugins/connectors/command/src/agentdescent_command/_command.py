@@ -7,6 +7,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Container, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -119,7 +120,8 @@ class Command:
         workspace: Path | None = None,
     ) -> tuple[int, str, str]:
         """The same, for a command that may report its steps and its spending."""
-        with tempfile.TemporaryDirectory(prefix="agentdescent-") as scratch:
+        # Beside a workspace, the file is removed with it.
+        with nullcontext(str(workspace.parent)) if workspace else temporary_folder() as scratch:
             reports, status = Path(scratch, "report"), None
             env = {**(os.environ if env is None else env), VARIABLE: str(reports)}
             try:
@@ -130,6 +132,10 @@ class Command:
 
     def _exit(self, status: int, log: str) -> str:
         return f"{self.command[0]} exited with status {status}\n{log}".strip()
+
+
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="agentdescent-")
 
 
 def _is_own(script: Path, folder: Path) -> bool:

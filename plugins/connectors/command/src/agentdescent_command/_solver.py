@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path, PurePosixPath
@@ -15,7 +14,7 @@ from attrs.validators import in_
 from agentdescent import ConfigError, Task, UnusableReply, report_trace
 from agentdescent.chat import require_plain
 from agentdescent.workspaces import WorkspaceOutput, files_of
-from agentdescent_command._command import Command, task_json
+from agentdescent_command._command import Command, task_json, temporary_folder
 from agentdescent_command._workspace import Awaiting, Workspace
 from agentdescent_document import RenderedParts
 from agentdescent_files import RenderedFiles, parse_skill, write_directory
@@ -101,7 +100,7 @@ class CommandSolver(Command):
         if self.gateway and env is None:
             raise ConfigError("a command with gateway=True must be the run of a Gateway")
         if self._awaiting is None:
-            with tempfile.TemporaryDirectory(prefix="agentdescent-") as scratch:
+            with temporary_folder() as scratch:
                 path = _write_artifact(rendered, Path(scratch, self._place(rendered)))
                 return self._answer(rendered, task, path, env)
         workspace = Workspace(str(task.id), self._failed_folder())
