@@ -20,6 +20,7 @@ from agentdescent.testing import (
     _scorer,
     _strategy,
     _strategy_abilities,
+    _strategy_views,
     _trust_region,
     _verifier,
 )
@@ -31,7 +32,7 @@ CHECKS: dict[str, tuple[Examine, ...]] = {
         for seat, own in _each_seat.CHECKS.items()
     },
     "aggregator": (*_aggregator.CHECKS, *_ingest.CHECKS, *_aggregator_abilities.CHECKS),
-    "strategy": (*_strategy.CHECKS, *_strategy_abilities.CHECKS),
+    "strategy": (*_strategy.CHECKS, *_strategy_abilities.CHECKS, *_strategy_views.CHECKS),
     "scorer": _scorer.CHECKS,
     "model": _model.CHECKS,
     "executor": _executor.CHECKS,
