@@ -65,6 +65,7 @@ class Runtime:
             reward,
             dict(outcomes),
             self.dispatcher.retrying,
+            self.status.seconds,
         )
 
     def raise_if_failed(self, result: Any) -> None:
