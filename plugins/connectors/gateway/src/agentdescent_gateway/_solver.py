@@ -6,13 +6,13 @@ import inspect
 from asyncio import wrap_future
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from attrs import frozen
 
 from agentdescent import ConfigError, ContractError, Task, nearest_choice
-from agentdescent.abilities import ChecksRun, declared, identity_of
+from agentdescent.abilities import ChecksRun, WrapsRun, declared, identity_of
 from agentdescent_command import CommandSolver
 from agentdescent_document import RenderedParts
 from agentdescent_files import RenderedFiles
@@ -115,7 +115,11 @@ class Gateway:
             raise ConfigError("this Gateway is serving another run; make one for each")
         texts = self._seed_texts(seed)
         checks = Checks(texts, self._optional, len(tasks))
-        with Server(self.model, checks, self._max_request_bytes, self._records) as server:
+        around_run = declared(self.run, WrapsRun)
+        with (
+            around_run(seed, tasks) if around_run else nullcontext(),
+            Server(self.model, checks, self._max_request_bytes, self._records) as server,
+        ):
             self._running = _Running(server, checks, texts)
             try:
                 yield
