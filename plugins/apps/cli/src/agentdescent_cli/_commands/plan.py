@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,117 +10,128 @@ import click
 from attrs import asdict
 
 import agentdescent
-from agentdescent import Plan, Task, paired_interval
-from agentdescent_cli._commands.common import config_argument, json_option
-from agentdescent_cli._config.job import opened, run_directory
+from agentdescent import ConfigError, LedgerError, Plan, Usage, open_run
+from agentdescent_cli._commands.common import FAILED, PATH, Failure, config_argument, json_option
+from agentdescent_cli._config.job import Job, opened, run_directory
 from agentdescent_cli._config.schema import BUDGETS, load_config
-from agentdescent_cli._cost import ceiling
-from agentdescent_cli._parts.places import Place
-from agentdescent_cli._terminal.text import Row, clip, command, count, facts, near, print_json
-from agentdescent_data import fold
-
-_CHURN = 0.05
-"""The share of answers that an edit is assumed to break, and as many to fix, by chance."""
-_CONFLICTS_SHOWN = 5
+from agentdescent_cli._planning.cost import cost_of
+from agentdescent_cli._planning.gain import smallest_gain
+from agentdescent_cli._planning.request import Requests
+from agentdescent_cli._planning.rows import repeats
+from agentdescent_cli._planning.suspicions import suspicions
+from agentdescent_cli._planning.trial import Trial, try_rows
+from agentdescent_cli._planning.unreported import check_reporting
+from agentdescent_cli._terminal.outcome import usage_data
+from agentdescent_cli._terminal.plan import print_plan
+from agentdescent_cli._terminal.progress import watching
+from agentdescent_cli._terminal.text import bill, command, print_json
 
 
 @click.command()
 @config_argument
+@click.option(
+    "--try",
+    "rows",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Pay for N training rows, and one edit of the reflector's, to check the scorer and "
+    "narrow the cost.",
+)
+@click.option(
+    "--run-dir", type=PATH, metavar="DIR", help="Where the run would be. [default: runs/CONFIG]"
+)
+@click.option(
+    "--verbose", "-v", is_flag=True, help="Show every policy's options, and long texts whole."
+)
 @json_option
-def plan(config: Path, as_json: bool) -> None:
-    """Check a config, and say what its run would do and could cost. It makes no call."""
+def plan(
+    config: Path, rows: int | None, run_dir: Path | None, verbose: bool, as_json: bool
+) -> None:
+    """Check a config, and say what its run would send, cost and be able to show.
+
+    It refuses what `run` would refuse. It makes no call unless you give --try.
+    """
     loaded = load_config(config)
-    with opened(loaded, run_directory(loaded)) as job:
-        planned = agentdescent.plan(job.splits.train, job.actors.scorer, **job.search_options())
-    copies = _copies([*job.splits.train, *job.splits.held_out, *job.splits.test])
+    folder = run_directory(loaded, run_dir)
+    with watching(None, "trying") as on_progress, opened(loaded, folder) as job:
+        options = job.search_options()
+        planned = agentdescent.plan(job.splits.train, job.actors.scorer, **options, run_dir=folder)
+        if rows and rows > len(planned.train):
+            raise ConfigError(f"--try {rows} is more than the {len(planned.train)} training rows")
+        doubts = [] if rows else check_reporting(job)
+        trial = try_rows(job, planned, rows, on_progress) if rows else None
+        data = _as_data(job, planned, trial)
+    data["warnings"] += doubts
+    again = command("run", config, *["--run-dir", run_dir] if run_dir else [])
+    if not as_json:
+        print_plan(data, again, verbose)
+    if trial and trial.reflection and trial.reflection.ends_a_run:
+        raise Failure(f"the reflector's call failed: {trial.reflection.error}", FAILED, data)
+    if as_json:
+        print_json(data)
+
+
+def _as_data(job: Job, planned: Plan, trial: Trial | None) -> dict[str, Any]:
+    limits, requests = job.config.run, Requests(job)
     places = job.source.places if job.source else {}
+    unwritable = [name for name, place in places.items() if place.file is None]
     data: dict[str, Any] = {
         "splits": {name: len(getattr(planned, name)) for name in ("train", "held_out", "test")},
         "pooled": planned.pooled,
         "removed": planned.removed,
-        "duplicates": sum(len(tasks) - 1 for tasks in copies),
-        "conflicts": [
-            {"input": tasks[0].prompt, "answers": answers}
-            for tasks in copies
-            if len(answers := sorted({str(task.expected).strip() for task in tasks})) > 1
-        ],
+        **repeats(job.splits, planned),
         "policies": planned.policies,
-        "budgets": {name: loaded.run[name] for name in BUDGETS if name in loaded.run},
+        "budgets": {name: limits[name] for name in BUDGETS if name in limits},
         "least_calls": planned.least_calls,
-        "cost": ceiling(job, planned),
-        "smallest_gain": _smallest_gain(len(planned.test)),
+        "cost": cost_of(job, planned, requests, trial),
+        "smallest_gain": smallest_gain(len(planned.test)),
         "left_out": job.seed.left_out,
-        "warnings": [*job.seed.warnings, *_unwritable(places), *planned.warnings],
+        "first_request": requests.first(planned.train[0]),
+        "stored": _stored(job.run_dir),
+        "tried": trial and _tried(trial),
+        "warnings": [
+            *job.seed.warnings,
+            *(
+                f"part {name} has no file, so `apply` cannot write an edit to it"
+                for name in unwritable
+            ),
+            *planned.warnings,
+            *(suspicions(trial, job.config) if trial else ()),
+        ],
     }
     if places:
         data["parts"] = {name: asdict(place) for name, place in places.items()}
-    if as_json:
-        print_json(data)
-    else:
-        facts([*_rows(planned, data), ("Next", command("run", config))])
+    return data
 
 
-def _unwritable(places: dict[str, Place]) -> list[str]:
-    names = [name for name, place in places.items() if place.file is None]
-    return [f"part {name} has no file, so `apply` cannot write an edit to it" for name in names]
-
-
-def _where(file: str | None, pointer: str | None, text: str | None) -> str:
-    if file is None:
-        return "in the config"
-    within = f"{clip(text, 40)!r} in " if text else f"{pointer} in " if pointer else ""
-    return within + near(Path(file))
-
-
-def _copies(tasks: list[Task]) -> list[list[Task]]:
-    """The groups of tasks whose inputs differ only in letter case or spacing."""
-    groups: dict[tuple[str, str], list[Task]] = defaultdict(list)
-    for task in tasks:
-        groups[fold(task.prompt), task.context_key].append(task)
-    return [group for group in groups.values() if len(group) > 1]
-
-
-def _smallest_gain(rows: int) -> float | None:
-    """The least gain whose 95% interval would lie above zero on this many test rows."""
-    churned = round(_CHURN * rows)
-    for fixed in range(1, rows - 2 * churned + 1):
-        changes = [1] * (fixed + churned) + [-1] * churned + [0] * (rows - fixed - 2 * churned)
-        if paired_interval([0] * rows, changes)[0] > 0:
-            return fixed / rows
+def _stored(run_dir: Path | None) -> dict[str, Any] | None:
+    """The run that `run` would go on with."""
+    with suppress(LedgerError):  # there is none
+        if run_dir and (stored := open_run(run_dir)).result.calls:
+            spent = sum(stored.result.usage.values(), Usage())
+            return {"status": stored.status, "calls": spent.calls, "cost": spent.cost}
     return None
 
 
-def _rows(planned: Plan, data: dict[str, Any]) -> list[Row]:
-    splits = "{train:,} train, {held_out:,} held out, {test:,} test".format(**data["splits"])
-    if planned.pooled:
-        searched = len(planned.train) + len(planned.held_out)
-        splits = f"{searched:,} pooled for the search, {len(planned.test):,} test"
-    conflicts, gain = data["conflicts"], data["smallest_gain"]
-    budgets = ", ".join(f"{name} = {value:,}" for name, value in data["budgets"].items())
-    return [
-        ("Rows", splits),
-        ("Duplicates", f"{data['duplicates']:,}"),
-        ("Conflicts", f"{count(len(conflicts), 'input')} with more than one answer"),
-        *(
-            ("", f"{clip(conflict['input'], 60)!r}: {clip(' | '.join(conflict['answers']))}")
-            for conflict in conflicts[:_CONFLICTS_SHOWN]
-        ),
-        *(("Part", f"{name}: {_where(**at)}") for name, at in data.get("parts", {}).items()),
-        *(("Left out", f"{name} ({what})") for name, what in data["left_out"].items()),
-        *((seat.capitalize(), _policy(tree)) for seat, tree in planned.policies.items()),
-        ("Budget", f"{budgets or 'none'} (the least that works is {planned.least_calls:,} calls)"),
-        ("Cost", data["cost"]["text"]),
-        (
-            "Smallest gain",
-            f"{gain:+.3f} can be shown, if {2 * _CHURN:.0%} of answers also change by chance"
-            if gain
-            else "none can be shown on so few test rows",
-        ),
-        *(("Warning", warning) for warning in data["warnings"]),
-    ]
-
-
-def _policy(tree: dict[str, Any]) -> str:
-    options = ", ".join(f"{key} = {clip(value, 40)}" for key, value in tree["options"].items())
-    own = tree["name"] + (f" ({options})" if options else "")
-    return f"{own}, around {_policy(tree['inner'])}" if "inner" in tree else own
+def _tried(trial: Trial) -> dict[str, Any]:
+    done, reflection = trial.evaluation, trial.reflection
+    return {
+        "rows": [
+            {
+                "id": rollout.task.id,
+                "input": rollout.task.prompt,
+                "expected": rollout.task.expected,
+                "output": rollout.output,
+                "score": rollout.reward,
+                "feedback": rollout.feedback,
+            }
+            for rollout in done.rollouts
+        ],
+        "score": done.score,
+        "unmeasured": done.unmeasured,
+        "edit": reflection.reply if reflection and reflection.reply else None,
+        "calls": trial.spent.calls,
+        "cost": trial.spent.cost,
+        "usage": usage_data(done.usage | ({"reflector": reflection.usage} if reflection else {})),
+        "text": bill(trial.spent),
+    }

@@ -1,0 +1,1 @@
+"""What `plan` finds out about a run before it is paid for."""

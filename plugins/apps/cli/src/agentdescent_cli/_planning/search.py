@@ -1,0 +1,114 @@
+"""How many rollouts and reflections a search makes, and how far it lengthens the artifact.
+
+The counts follow from each optimizer's loop. Where chance decides, such as how many edits are kept,
+a figure is drawn from the span that simulated runs showed (tests/benchmarks/estimates.py).
+"""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import frozen
+
+from agentdescent import Plan
+
+MODELLED = ("pipeline", "credit", "gepa")
+_STOPS_EARLY = ("max_seconds", "patience", "target_reward")
+_RUNS_OF_A_ROW = 40
+"""A search runs out of things to try at about this many rollouts for each row."""
+
+
+def between(rng: random.Random, low: float, high: float) -> float:
+    """A draw for which each doubling is as likely as the next."""
+    return low * math.pow(high / low, rng.random())
+
+
+@frozen
+class Search:
+    """`kept` is the mean growth of the artifact over the run, in what one reflection adds."""
+
+    rollouts: float
+    reflections: float
+    failures: float
+    """In one reflection."""
+    kept: float
+
+
+@frozen
+class _Round:
+    rollouts: float
+    reflections: float
+    counted: float
+    """The rollouts that count against `max_rollouts`."""
+    usual_number: float
+    """Of rounds, in a run with no limit."""
+
+
+class Searches:
+    """Draws the searches that a plan could turn into. `limits` is the [run] table."""
+
+    def __init__(self, plan: Plan, limits: Mapping[str, Any], pools_failures: bool) -> None:
+        self.optimizer: str = plan.policies["aggregator"]["name"]
+        self._options = plan.policies["aggregator"]["options"]
+        self._limits, self._pooled, self._pools_failures = limits, plan.pooled, pools_failures
+        self._held_out, self._rows = len(plan.held_out), len(plan.train) + len(plan.held_out)
+        self._batch = limits.get("proposal_batch", 4)
+        self._fixed = 2 * len(plan.test) * limits.get("samples", 1)
+        self._fixed += 0 if plan.pooled else self._held_out
+
+    def draw(self, rng: random.Random, calls_per_rollout: float) -> Search:
+        each = self._round(rng)
+        rounds = self._rounds(rng, each, calls_per_rollout)
+        reflections = max(1.0, rounds * each.reflections)
+        if self.optimizer == "credit":
+            reflections += 12 / self._batch  # the first failures are shown untested
+        failures = {"pipeline": self._batch / 2, "gepa": 2}.get(self.optimizer, self._batch)
+        share, power, spread = _KEPT.get(self.optimizer, (0.6, 0.6, 0.8))
+        kept = share * reflections**power * rng.lognormvariate(0, spread)
+        return Search(self._fixed + rounds * each.rollouts, reflections, failures, kept)
+
+    def _round(self, rng: random.Random) -> _Round:
+        limits, held_out, batch = self._limits, self._held_out, self._batch
+        if self.optimizer == "pipeline":  # each round's edits are gated on all held-out rows
+            workers = limits.get("n_workers", 4)
+            groups = math.ceil(workers / batch)
+            sampled = (
+                workers if batch == 4 else groups * min(self._rows, batch * between(rng, 1, 3))
+            )
+            asked = (
+                groups if self._pools_failures or batch != 4 else workers * between(rng, 0.3, 0.8)
+            )
+            return _Round(sampled * 1.5 + held_out * between(rng, 0.8, 1.25), asked, sampled, 15)
+        if self.optimizer == "gepa":  # a child that wins its minibatch is scored on them
+            tried = 2 * max(self._options.get("minibatch_size", 3), batch * (batch != 4))
+            usual = self._options.get("iterations") or 50
+            return _Round(tried + held_out * between(rng, 0.25, 0.9), 0.9, tried, usual)
+        if self.optimizer == "credit":  # a round is a call for each worker
+            calls = limits.get("max_concurrency", 8) * 1.5
+            shown = between(rng, 0.05, 0.11) if self._pooled else between(rng, 0.08, 0.4)
+            return _Round(calls, calls * shown / batch, calls, 15)
+        rollouts = between(rng, 0.5, 3) * (held_out + 10)
+        return _Round(rollouts, between(rng, 1, 10), rollouts / 2, between(rng, 5, 80))
+
+    def _rounds(self, rng: random.Random, each: _Round, calls_per_rollout: float) -> float:
+        limits = self._limits
+        ends = [
+            limits.get("rounds", math.inf),
+            self._options.get("iterations") or math.inf,
+            limits.get("max_rollouts", math.inf) / each.counted,
+        ]
+        if "max_calls" in limits:  # a round is begun only if all of it can be paid for
+            calls = limits["max_calls"] * rng.uniform(0.93, 1) - self._fixed * calls_per_rollout
+            ends.append(max(0, calls) / (each.rollouts * calls_per_rollout + each.reflections))
+        if min(ends) == math.inf and not limits.keys() & {"max_cost", "max_tokens", "max_seconds"}:
+            ends.append(each.usual_number)
+        ends.append(self._rows * _RUNS_OF_A_ROW * rng.lognormvariate(0, 1) / each.rollouts)
+        most: float = min(ends)
+        return between(rng, 1, most) if most > 1 and limits.keys() & _STOPS_EARLY else most
+
+
+_KEPT = {"pipeline": (0.5, 0.6, 0.35), "credit": (0.6, 0.6, 0.4), "gepa": (0.5, 0.5, 0.5)}
+"""Growth is `share * reflections ** power`, give or take a factor of `exp(spread)`."""
