@@ -41,6 +41,14 @@ class AbleNotes(Notes):
     def show(self, state):
         return f"1. {state['note']}"
 
+    def focus(self, state, failures):
+        return state["note"]
+
+    def unpack(self, state):
+        return dict(state)
+
+    pack = unpack
+
     def split(self, reply):
         return reply.splitlines()
 
@@ -113,6 +121,9 @@ BROKEN = [
     ("fits_its_own_size_limit", but(max_chars="many"), "'many'"),
     ("instructs_the_reflector", but(instructions=lambda: "Reply."), "function"),
     ("shows_the_state_as_text", but(show=lambda state: ""), "returned ''"),
+    ("unpacks_to_the_same_text", but(unpack=lambda state: {"note": "other"}), "it made"),
+    ("packs_to_the_same_text", but(pack=lambda state: {"note": "other"}), "it made"),
+    ("focuses_on_any_failures", but(focus=lambda state, failures: None), "returned None"),
     ("splits_any_reply", but(split=str.strip), "returned 'know login'"),
     ("splits_any_reply", but(split=lambda reply: []), "none of which"),
     ("takes_its_own_proposals", but(propose=lambda *_: {"note": "x"}), "returned {"),
