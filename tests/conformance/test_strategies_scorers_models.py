@@ -44,7 +44,7 @@ SAMPLES = {
     },
     "trigger": {
         "tasks": [Task("form", "Fill in this form", expected=True)],
-        "outputs": ["triggered", "not triggered"],
+        "outputs": ["triggered"],
     },
     "skill-document": {"proposals": ['[{"op": "append", "content": "Be brief."}]']},
     "skill-library": {"proposals": ["brevity\nAnswer in one word."]},
