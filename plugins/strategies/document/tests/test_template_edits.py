@@ -12,7 +12,7 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("strategy", ["document"])
+@pytest.mark.parametrize("strategy", ["document", "single-slot"])
 @pytest.mark.parametrize(("seed", "edited", "cause"), CASES)
 def test_an_edit_that_breaks_a_template_is_never_run(strategy, seed, edited, cause):
     texts = set()

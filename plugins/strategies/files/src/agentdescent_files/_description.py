@@ -67,7 +67,7 @@ class Description(Files):
         self.limit = limit
 
     def initial(self) -> dict[str, str]:
-        return self.unpack(super().initial())
+        return self.unpack(self._seed) if self._seed else {}
 
     def unpack(self, state: State) -> dict[str, str]:
         """The directory, with a key for each sentence of the description."""
