@@ -40,11 +40,11 @@ class LeftOut:
         if run_dir:
             self._named.setdefault(run_dir.absolute(), _RUNS)
         self.names = dict(known or {})
-        for path, what in (self._named | self._task_files(config)).items():
+        for path, what in (dict(self._task_files(config)) | self._named).items():
             # The links that lead to a path are left out too, since deleting one would hide it.
             links = [step for step in (path, *path.parents) if step.is_symlink()]
             for place in (_real(path), *(_real(link.parent) / link.name for link in links)):
-                if root in place.parents:
+                if root in place.parents and not self._is_in_the_data(place):
                     self.names.setdefault(place.relative_to(root).as_posix(), what)
 
     def skips(self, name: str) -> bool:
@@ -62,23 +62,24 @@ class LeftOut:
             return _RUNS if _recognise(path / _LEDGER) == _RUNS else None
         return _recognise(path)
 
-    def _task_files(self, config: Config | None) -> dict[Path, str]:
+    def _task_files(self, config: Config | None) -> Iterator[tuple[Path, str]]:
         """A file that the skill's instructions name is its own, though a task has a copy."""
-        found: dict[Path, str] = {}
         if config is None or not self._root.is_dir():
-            return found
+            return
         skill = self._root / "SKILL.md"
         instructions = skill.read_text("utf-8", "replace") if skill.is_file() else ""
         for data in _data_files(config):
-            if (folder := cases_folder(config, data)) and _real(folder) != self._root:
-                found[folder] = _DATA
+            if folder := cases_folder(config, data):
+                yield folder, _DATA
             for file in map(_real, files_named(config, data)):
                 if file.is_relative_to(self._root) and file != skill:
                     name = re.escape(file.relative_to(self._root).as_posix())
-                    covered = any(_real(f) in file.parents for f in found if found[f] == _DATA)
-                    if not covered and not re.search(rf"(?<![\w-]){name}(?![\w-])", instructions):
-                        found[file] = _TASK_FILES
-        return found
+                    if not re.search(rf"(?<![\w-]){name}(?![\w-])", instructions):
+                        yield file, _TASK_FILES
+
+    def _is_in_the_data(self, path: Path) -> bool:
+        folders = path.relative_to(self._root).parents
+        return any(self.names.get(folder.as_posix()) == _DATA for folder in folders)
 
     def _behind(self, path: Path) -> str | None:
         """The same as `holds`, but also for a link into a folder that is left out."""

@@ -19,7 +19,7 @@ from agentdescent_command._workspace import Awaiting, Workspace
 from agentdescent_document import RenderedParts
 from agentdescent_files import RenderedFiles, parse_skill, write_directory
 
-_LONGEST_TRACED = 3000
+_LONGEST_TRACED = 2000
 
 
 @frozen
@@ -121,10 +121,7 @@ class CommandSolver(Command):
         output = workspace.output(self._answer(rendered, task, path, env, workspace.path))
         if not workspace.path.is_dir() or workspace.path.is_symlink():
             raise UnusableReply("crash", "the command removed its own workspace")
-        if output.written:
-            report_trace({"wrote": output.read(output.written, _LONGEST_TRACED)})
-        if output.deleted:
-            report_trace({"deleted": output.deleted})
+        _trace_files(task, output)
         return output
 
     def _answer(
@@ -185,6 +182,17 @@ class CommandSolver(Command):
                     f"the file {name} of task {task.id!r} is in the way of the artifact's copy, "
                     f"{place}; move it, or set another skill_path"
                 )
+
+
+def _trace_files(task: Task, output: WorkspaceOutput) -> None:
+    """The reflector cannot open a workspace, so the trace tells it what was there."""
+    untouched = sorted(files_of(task).keys() - {*output.written, *output.deleted})
+    steps = {
+        "given": output.read(untouched, _LONGEST_TRACED),
+        "wrote": output.read(output.written, _LONGEST_TRACED),
+        "deleted": output.deleted,
+    }
+    report_trace(*({name: files} for name, files in steps.items() if files))
 
 
 def _name_of(rendered: str) -> str:
