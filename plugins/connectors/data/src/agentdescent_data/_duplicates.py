@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
 
 from agentdescent import Task
+from agentdescent.workspaces import files_of
 from agentdescent_data._limits import in_bulk
 from agentdescent_data._table import fold
 
@@ -27,8 +28,15 @@ def copies(tasks: Sequence[Task]) -> list[list[Task]]:
     found: dict[Hashable, list[Task]] = defaultdict(list)
     for task in tasks:
         text = fold(task.prompt)
-        found[(text, context) if (context := task.context_key) else text].append(task)
+        found[(text, context) if (context := _context(task)) else text].append(task)
     return list(found.values())
+
+
+def _context(task: Task) -> Hashable:
+    """What a task has beside its prompt. Many may share a prompt, and differ by their files."""
+    if task.meta and "files" in task.meta and (files := files_of(task)):
+        return task.context_key, *files.items()
+    return task.context_key
 
 
 @in_bulk()
@@ -67,7 +75,7 @@ def _letters(task: Task) -> bytes:
 
 def _rest(task: Task) -> Hashable:
     """What near tasks must share exactly."""
-    return task.context_key, *_NUMBER.findall(str(task.expected))
+    return _context(task), *_NUMBER.findall(str(task.expected))
 
 
 def _by_words(tasks: Sequence[Task], others: Sequence[Task]) -> Iterator[tuple[int, Task]]:

@@ -10,6 +10,8 @@ from attrs import frozen
 
 from agentdescent import ConfigError, DefaultSplit, LedgerError, Task, open_run, read_evidence
 from agentdescent_cli._config.schema import Config, no_such_path
+from agentdescent_cli._config.task_files import cases_of, with_files
+from agentdescent_cli._config.workspaces import check_files
 from agentdescent_data import holds_messages, read_tasks, split_tasks
 
 # Fixed, so that a larger budget resumes on the same split; capped, as each row is paid for often.
@@ -56,6 +58,14 @@ def read_file(config: Config, name: str, run_dir: Path | None = None) -> list[Ta
     """The tasks of any file that has the columns of [data]."""
     if not (path := config.folder / name).exists():
         raise no_such_path(path)
+    cases = cases_of(config, path)
+    tasks = cases or with_files(config, path, _read_rows(config, path, run_dir))
+    if cases or "files" in config.data:
+        check_files(config, tasks, run_dir)
+    return tasks
+
+
+def _read_rows(config: Config, path: Path, run_dir: Path | None) -> list[Task]:
     keys = ["input", "expected", "group", "variables", *_CHAT_KEYS]
     if path.suffix.lower() == config.data["path"][-len(path.suffix) :].lower():
         keys += ["encoding", "sheet"]  # these belong to one format

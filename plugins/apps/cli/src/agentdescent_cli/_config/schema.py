@@ -58,6 +58,7 @@ KEYS: dict[str, dict[str, Kind]] = {
         "history": _TEXT,
         "images": _TEXT,
         "tools": _TEXT,
+        "files": _TEXT,
         "group": _TEXT,
         "variables": ("a column or a list of columns", (str, list)),
         "held_out": _SPLIT,
@@ -175,10 +176,11 @@ def _advice(key: str, choices: Collection[str]) -> str:
 
 
 def _check_whole(config: Config) -> None:
-    for key in ("path", "input"):
+    # A skill's cases name their own input.
+    for key in ("path",) if config.data.get("path", "").endswith(".json") else ("path", "input"):
         if key not in config.data:
             raise ConfigError(f"[data] needs the key {key!r}")
-    columns = config.data["input"]
+    columns = config.data.get("input", "prompt")
     if not columns or not all(isinstance(column, str) for column in columns):
         raise ConfigError(f"[data] input must name at least one column, not {columns!r}")
     if not all(isinstance(column, str) for column in config.data.get("variables", ())):
