@@ -92,11 +92,11 @@ def _rendering(texts: dict[str, str]) -> str:
 
 
 def _strategy_directory(config: Config) -> Source | None:
-    """The directory that the `files` strategy would read by its own option."""
+    """The directory that a strategy for directories would read by its own option."""
     table = config.artifact.get("strategy")
     if "text" in config.artifact or not isinstance(table, dict):
         return None
-    is_files = str(table.get("name")).rpartition(":")[2] == "files"
+    is_files = str(table.get("name")).rpartition(":")[2] in ("files", "folder", "description")
     if is_files and isinstance(table.get("directory"), str):
         return source_of(config, {"directory": table["directory"]})
     return None
