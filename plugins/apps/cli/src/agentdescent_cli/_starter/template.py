@@ -1,28 +1,16 @@
-"""The commented config that `init` writes."""
+"""The commented config for a file of examples."""
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from agentdescent_cli._config.data import default_rows
+from agentdescent_cli._starter.draft import HEADER, MODEL, Draft, line, relative
 from agentdescent_cli._starter.examples import Examples
+from agentdescent_cli._terminal.text import count, near
 
 _SEARCH_IN_GATES, _LEAST_SEARCH = 8, 200
-
-HEADER = "# Paths are relative to this file. `agentdescent plan` checks it without a call.\n"
-MODEL = """\
-provider = "openai" # any OpenAI-compatible server; or "anthropic"
-name = "gpt-4.1-mini"
-base_url = "https://api.openai.com/v1" # for Ollama: "http://127.0.0.1:11434/v1"
-api_key_env = "OPENAI_API_KEY" # the variable whose key is sent to base_url; "" sends none
-max_tokens = 8192 # for each reply, with room for a model that reasons first
-# temperature = 0 # makes scores steadier, but models that reason refuse it
-# input_price = 0.40 # dollars for a million tokens; with prices, the bill has a cost
-# output_price = 1.60"""
 
 _TEMPLATE = """\
 {header}
@@ -51,29 +39,43 @@ max_concurrency = 8 # calls in flight at once
 """
 
 
-def config_text(found: Examples, data: Path, artifact: Path, folder: Path) -> str:
+def examples_draft(found: Examples, data: Path, prompt: Path, folder: Path, is_new: bool) -> Draft:
+    """The config, with its paths from `folder`. A prompt that `is_new` gets a starter's text."""
     test, held_out = (default_rows(split, found.rows) for split in ("test", "held_out"))
-    inputs, kind = found.columns["input"], found.kind
+    inputs, expected, kind = found.columns["input"], found.columns["expected"], found.kind
     columns = found.columns | {"input": inputs if len(inputs) > 1 else inputs[0]}
     calls = 2 if kind.scorer == "judge" else 1
-    return _TEMPLATE.format(
+    text = _TEMPLATE.format(
         header=HEADER,
-        data=keys(path=relative(data, folder), **columns),
+        data=_lines(path=relative(data, folder), **columns),
         test=test,
         held_out=held_out,
-        artifact=keys(file=relative(artifact, folder)),
+        artifact=line("file", relative(prompt, folder)),
         model=MODEL,
         description=f"The answers are {kind.description}",
-        score=keys(name=kind.scorer, **kind.options),
+        score=_lines(name=kind.scorer, **kind.options),
         max_calls=calls * (2 * test + max(_LEAST_SEARCH, _SEARCH_IN_GATES * held_out)),
         test_calls=calls * 2 * test,
     )
+    facts = [
+        ("Data", f"{count(found.rows, 'row')}: the answers are {kind.description}"),
+        ("Input", ", ".join(inputs)),
+        *([("Expected", expected)] if expected else []),
+        ("Scorer", kind.scorer),
+        ("Prompt", near(prompt) + " (a starter: make it your own)" * is_new),
+    ]
+    return Draft(
+        text=text,
+        artifact=prompt,
+        rows=found.rows,
+        inputs=inputs,
+        expected=expected,
+        scorer=kind.scorer,
+        facts=facts,
+        notes=found.notes,
+        starter=kind.prompt if is_new else None,
+    )
 
 
-def keys(**values: Any) -> str:
-    """Lines of TOML, without the keys that have no value."""
-    return tomli_w.dumps({key: value for key, value in values.items() if value}).strip()
-
-
-def relative(path: Path, folder: Path) -> str:
-    return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+def _lines(**values: Any) -> str:
+    return "\n".join(line(key, value) for key, value in values.items() if value)
