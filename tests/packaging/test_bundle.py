@@ -50,6 +50,10 @@ def test_without_the_extras_every_plugin_is_listed_with_its_options(bundle):
     assert dask["options"] == cli("plugins", "dask", "--json").json["plugins"][0]["options"]
 
 
+def test_the_command_line_ships_its_skill(bundle):
+    assert "\nname: agentdescent\n" in bundle.run("agentdescent", "skill")
+
+
 def test_an_adapter_needs_no_dspy(bundle):
     code = ADAPTER + "print(search(lambda prompt: 'Good.').final_reward)"
     assert float(bundle.run("python", "-c", code)) == 1

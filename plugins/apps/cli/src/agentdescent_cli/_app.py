@@ -20,6 +20,7 @@ from agentdescent_cli._commands.plugins import plugins
 from agentdescent_cli._commands.report import report
 from agentdescent_cli._commands.run import run
 from agentdescent_cli._commands.show import show
+from agentdescent_cli._commands.skill import skill
 from agentdescent_cli._terminal.text import print_json, say
 
 
@@ -57,7 +58,7 @@ class _Commands(click.Group):
 @click.group(
     "agentdescent",
     cls=_Commands,
-    commands=[demo, init, plan, run, show, report, apply, eval_, compare, plugins],
+    commands=[demo, init, plan, run, show, report, apply, eval_, compare, plugins, skill],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="agentdescent-cli")
