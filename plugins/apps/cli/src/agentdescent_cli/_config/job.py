@@ -13,6 +13,7 @@ from agentdescent import Artifact, ConfigError, DefaultSplit, Policies, Rendered
 from agentdescent.abilities import SupportsLoad, SupportsParse, SupportsSeed, supports
 from agentdescent_cli._config.actors import Actors, build_actors
 from agentdescent_cli._config.data import Splits, read_splits
+from agentdescent_cli._config.folder import checked_skill, directory_strategy
 from agentdescent_cli._config.gateway import behind_gateway, gateway_options
 from agentdescent_cli._config.policies import build_policies, build_thresholds
 from agentdescent_cli._config.schema import BUDGETS, Config
@@ -108,11 +109,11 @@ class Job:
         strategy = self.config.artifact.get("strategy") or self._default_strategy()
         return {"run": self.actors.solver, "strategy": strategy, "initial_state": self.seed.content}
 
-    def _default_strategy(self) -> str | None:
+    def _default_strategy(self) -> str | dict[str, Any] | None:
         if self.config.has_parts:
             return "parts"
         if isinstance(self.seed.content, dict):
-            return "files"
+            return directory_strategy(self.config, self.seed, self.run_dir)
         if self.actors.reflector is None:
             return "examples"
         return "document" if self.policies.default_strategy() is None else None
@@ -129,6 +130,7 @@ def opened(
     with chdir(config.folder):
         policies, splits = build_policies(config), read_splits(config, run_dir)
         seed, actors = read_seed(config, run_dir, artifact), build_actors(config, run_dir)
+        seed = checked_skill(config, seed)
         if seed.content is None and supports(actors.model, SupportsSeed):
             seed = evolve(seed, content=actors.model.seed(splits.train))
         splits, actors = templated(config, seed, splits, actors)
