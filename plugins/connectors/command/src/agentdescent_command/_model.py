@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from threading import Event
+from typing import Any
 
 from attrs import field, frozen
 
@@ -24,6 +25,11 @@ class CommandModel(Command):
 
     workspace: bool = field(default=True, kw_only=True)
     _has_replied: Event = field(factory=Event, init=False, eq=False, repr=False)
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a resumed run must share with the first. It may be given more time."""
+        return {"command": self.command}
 
     def __call__(self, prompt: str) -> str:
         workspace = Workspace() if self.workspace else None

@@ -29,7 +29,10 @@ def workspace_options(config: Config, run_dir: Path | None) -> Table:
     if own is None:
         return options
     path = Path(os.path.abspath(config.folder / own))  # noqa: PTH100 - a link goes by its own name
-    if directory and "skill_path" in solver:  # An agent passes over an invalid skill in silence.
+    is_a_skill = "skill_path" in solver or (
+        solver.get("workspace") and (path / "SKILL.md").exists()
+    )
+    if directory and is_a_skill:  # An agent passes over an invalid skill in silence.
         read_skill(path)
     return options | {"artifact_name": solver.get("artifact_name", path.name or None)}
 
