@@ -129,7 +129,7 @@ def _tried(trial: Trial) -> dict[str, Any]:
         ],
         "score": done.score,
         "unmeasured": done.unmeasured,
-        "edit": reflection.reply if reflection and reflection.reply else None,
+        "edit": reflection.reply or None if reflection and not reflection.made_up else None,
         "calls": trial.spent.calls,
         "cost": trial.spent.cost,
         "usage": usage_data(done.usage | ({"reflector": reflection.usage} if reflection else {})),

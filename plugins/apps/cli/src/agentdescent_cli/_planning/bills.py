@@ -33,6 +33,8 @@ _LONGEST_REPLY, _LONGEST_THOUGHT = 800, 3000
 _JUDGES_OWN, _REFLECTORS_OWN = 110, 550
 """The tokens of their prompts' fixed parts."""
 _SHORTEST_CACHED = 1024
+_UNFORESEEN = 0.1
+"""The spread of whatever else moves the cost, as a share of it."""
 
 
 @frozen
@@ -65,7 +67,7 @@ class Bills:
 
     def __init__(self, job: Job, plan: Plan, requests: Requests, trial: Trial | None) -> None:
         actors, strategy, sample = job.actors, requests.strategy, plan.train[:_SAMPLE]
-        self._requests, self._trial = requests, trial
+        self._requests, self._limits = requests, job.config.run
         self._copies = supports(strategy, SupportsPropose)
         self.searches = Searches(plan, job.config.run, supports(strategy, SupportsSplit))
         self._rewrites = self.searches.optimizer == "gepa" or not supports(strategy, SupportsSplit)
@@ -82,7 +84,7 @@ class Bills:
         self._expected = 1 + fmean(_size(task.expected or "") for task in sample)
         self._rollouts = trial.evaluation.rollouts if trial else []
         self._used = trial.evaluation.usage if trial else {}
-        self._reflection = trial.reflection if trial and trial.reflection else None
+        self._reflection = trial.reflection if trial else None
         self._tried_request = _mean([requests.tokens(r.task) for r in self._rollouts])
         self._tried_input = _mean([_size(r.task.prompt) for r in self._rollouts])
         self._tried_output = _mean([_size(r.output) for r in self._rollouts])
@@ -107,7 +109,7 @@ class Bills:
 
     def draw(self, rng: random.Random) -> Bill:
         scale, calls = self._scale(rng), self._calls(rng)
-        search = self.searches.draw(rng, calls)
+        search = self.searches.draw(rng, calls, self._affordable(rng, scale))
         edit = self._edit(rng, search)
         growth = min(self._room, edit * search.kept)
         solving = self._solving(rng, scale, growth)
@@ -125,14 +127,22 @@ class Bills:
             solving.written,
             growth * scale,
             sum(times * use.tokens for times, use in parts),
-            sum(times * use.cost for times, use in parts),
+            sum(times * use.cost for times, use in parts) * rng.lognormvariate(0, _UNFORESEEN),
         )
+
+    def _affordable(self, rng: random.Random, scale: float) -> float:
+        if not self._limits.keys() & {"max_cost", "max_tokens"}:
+            return math.inf
+        least = self._solving(rng, scale, 0)
+        each = {"max_cost": least.cost, "max_tokens": least.tokens}
+        counts = [self._limits[name] / n for name, n in each.items() if name in self._limits and n]
+        return 2 * min(counts, default=math.inf)  # the replies are drawn again, and may be shorter
 
     def _scale(self, rng: random.Random) -> float:
         read = self._mean_use("solver").read
         if read and self._requests.are_known:
             return read / self._tried_request * rng.lognormvariate(0, 0.04)
-        return between(rng, 0.75, 1.4)
+        return between(rng, 0.7, 1.4)
 
     def _calls(self, rng: random.Random) -> float:
         """For one rollout, with its judge."""
@@ -145,7 +155,7 @@ class Bills:
     def _edit(self, rng: random.Random, search: Search) -> float:
         """What one proposal adds to the artifact."""
         if self._copies:  # it makes an example of each failure
-            return (self._input + self._expected + 15) * search.failures * between(rng, 0.7, 3)
+            return (self._input + self._expected + 15) * search.failures * between(rng, 0.2, 3)
         if (tried := self._reflection) is None or tried.added is None:
             return between(rng, 20, 500) if self._rewrites else between(rng, 8, 250)
         added = max(tried.added, 20) / _BYTES_IN_A_TOKEN
@@ -161,7 +171,7 @@ class Bills:
         if tried.written:
             reply = tried.written * rng.lognormvariate(0, self._reply_error)
         else:
-            reply = self._expected * scale + between(rng, 1, _LONGEST_REPLY) - 1
+            reply = self._expected * scale + rng.choice((0, 1, 1)) * between(rng, 5, _LONGEST_REPLY)
         return _priced(rng, self._solver, (self._request + growth) * scale, reply, self._seed)
 
     def _own_requests(self, rng: random.Random, tried: _Use, growth: float) -> _Use:

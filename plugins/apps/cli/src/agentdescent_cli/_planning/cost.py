@@ -20,8 +20,13 @@ from agentdescent_cli._planning.trial import Trial
 from agentdescent_report import money
 
 _DRAWS = 1000
-_ONE_IN = 40
-"""One drawn bill in this many lies below the range, and one above it."""
+_ONE_IN = 100
+"""One drawn bill in this many lies below a range, and one above it."""
+_LIKELY, _NEARLY_SURE = 0.7, 0.9
+"""After a trial the range is cut to a factor of two, if that holds the first share of the bills.
+
+Below the second share, the whole range is given beside it.
+"""
 _FREE = "nothing: the model runs in this process"
 _NO_PRICES = "give the model an input_price and an output_price, and set max_cost"
 
@@ -42,14 +47,23 @@ def cost_of(job: Job, plan: Plan, requests: Requests, trial: Trial | None) -> di
     cost["assumptions"] = list(_assumptions(bills, drawn, trial))
     if not bills.is_priced:
         return cost | {"text": f"unknown, for {_words(drawn, 'tokens')} tokens; {_NO_PRICES}"}
-    low, high = _span(drawn, "cost")
-    advice = limit or "; for a hard limit, set max_cost under [run]"
-    return cost | {
-        "low": low,
-        "estimate": median(bill.cost for bill in drawn),
-        "high": high,
-        "text": f"{money(low)} to {money(high)}{advice}",
-    }
+    cost |= _range(drawn, narrow=trial is not None)
+    return cost | {"text": cost["text"] + (limit or "; for a hard limit, set max_cost under [run]")}
+
+
+def _range(drawn: list[Bill], narrow: bool) -> dict[str, Any]:
+    middle, (least, most) = median(bill.cost for bill in drawn), _span(drawn, "cost")
+    low = max(least, min(most, middle * math.sqrt(2)) / 2)
+    high = min(most, 2 * low)
+    share = sum(low <= bill.cost <= high for bill in drawn) / len(drawn)
+    text = f"{money(low)} to {money(high)}"
+    if not narrow or share < _LIKELY:
+        low, high, text = least, most, f"{money(least)} to {money(most)}"
+    elif share < _NEARLY_SURE:
+        text += (
+            f" in {share * 10:.0f} runs of 10, and {money(least)} to {money(most)} in nearly all"
+        )
+    return {"low": low, "estimate": middle, "high": high, "text": text}
 
 
 def _most(job: Job) -> float | None:

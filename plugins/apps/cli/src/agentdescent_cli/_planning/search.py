@@ -19,6 +19,8 @@ MODELLED = ("pipeline", "credit", "gepa")
 _STOPS_EARLY = ("max_seconds", "patience", "target_reward")
 _RUNS_OF_A_ROW = 40
 """A search runs out of things to try at about this many rollouts for each row."""
+_KEPT = {"pipeline": (0.36, 0.75, 0.4), "credit": (0.55, 0.6, 0.4), "gepa": (0.36, 0.55, 0.4)}
+"""Growth is `share * reflections ** power`, give or take a factor of `exp(spread)`."""
 
 
 def between(rng: random.Random, low: float, high: float) -> float:
@@ -59,14 +61,18 @@ class Searches:
         self._fixed = 2 * len(plan.test) * limits.get("samples", 1)
         self._fixed += 0 if plan.pooled else self._held_out
 
-    def draw(self, rng: random.Random, calls_per_rollout: float) -> Search:
+    def draw(self, rng: random.Random, calls_per_rollout: float, affordable: float) -> Search:
+        """`affordable` is the most rollouts that `max_cost` and `max_tokens` could cover."""
         each = self._round(rng)
-        rounds = self._rounds(rng, each, calls_per_rollout)
+        paid_for = max(0, affordable - self._fixed) / each.rollouts
+        rounds = min(paid_for, self._rounds(rng, each, calls_per_rollout))
         reflections = max(1.0, rounds * each.reflections)
         if self.optimizer == "credit":
             reflections += 12 / self._batch  # the first failures are shown untested
         failures = {"pipeline": self._batch / 2, "gepa": 2}.get(self.optimizer, self._batch)
         share, power, spread = _KEPT.get(self.optimizer, (0.6, 0.6, 0.8))
+        if self.optimizer == "credit" and not self._pooled:  # tracing drops an edit at one flip
+            share *= 0.6
         kept = share * reflections**power * rng.lognormvariate(0, spread)
         return Search(self._fixed + rounds * each.rollouts, reflections, failures, kept)
 
@@ -81,14 +87,14 @@ class Searches:
             asked = (
                 groups if self._pools_failures or batch != 4 else workers * between(rng, 0.3, 0.8)
             )
-            return _Round(sampled * 1.5 + held_out * between(rng, 0.8, 1.25), asked, sampled, 15)
+            return _Round(sampled * 1.5 + held_out * between(rng, 0.85, 1.3), asked, sampled, 15)
         if self.optimizer == "gepa":  # a child that wins its minibatch is scored on them
             tried = 2 * max(self._options.get("minibatch_size", 3), batch * (batch != 4))
             usual = self._options.get("iterations") or 50
-            return _Round(tried + held_out * between(rng, 0.25, 0.9), 0.9, tried, usual)
+            return _Round(tried + held_out * between(rng, 0.25, 0.9), 0.8, tried, usual)
         if self.optimizer == "credit":  # a round is a call for each worker
             calls = limits.get("max_concurrency", 8) * 1.5
-            shown = between(rng, 0.05, 0.11) if self._pooled else between(rng, 0.08, 0.4)
+            shown = between(rng, 0.06, 0.125) if self._pooled else between(rng, 0.05, 0.25)
             return _Round(calls, calls * shown / batch, calls, 15)
         rollouts = between(rng, 0.5, 3) * (held_out + 10)
         return _Round(rollouts, between(rng, 1, 10), rollouts / 2, between(rng, 5, 80))
@@ -108,7 +114,3 @@ class Searches:
         ends.append(self._rows * _RUNS_OF_A_ROW * rng.lognormvariate(0, 1) / each.rollouts)
         most: float = min(ends)
         return between(rng, 1, most) if most > 1 and limits.keys() & _STOPS_EARLY else most
-
-
-_KEPT = {"pipeline": (0.5, 0.6, 0.35), "credit": (0.6, 0.6, 0.4), "gepa": (0.5, 0.5, 0.5)}
-"""Growth is `share * reflections ** power`, give or take a factor of `exp(spread)`."""

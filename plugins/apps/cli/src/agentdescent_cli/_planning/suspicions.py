@@ -37,7 +37,7 @@ def suspicions(trial: Trial, config: Config) -> Iterator[str]:
             yield f"no row gave the metric {metric!r}, and run refuses a constraint on such a one"
     if (reflection := trial.reflection) and reflection.error:
         yield f"the reflector's call failed: {clip(reflection.error, 300)}"
-    elif reflection and reflection.added is None:
+    elif reflection and reflection.added is None and not reflection.made_up:
         yield "no edit came of the reflector's reply; if that is usual, a run will gain nothing"
 
 

@@ -39,6 +39,8 @@ class Reflection:
 
     reply: str
     failures: int
+    made_up: bool
+    """Whether every row was right, so that one was shown with a wrong answer in its place."""
     added: int | None
     usage: Usage
     error: str | None
@@ -85,8 +87,10 @@ def _reflect(
     solved = job.config.run.get("solved_threshold", 0.999)
     shown = sorted(rollouts, key=lambda rollout: rollout.reward)[: _SHOWN_BY.get(name, 0)]
     failures = sum(rollout.reward < solved for rollout in shown)
-    if not failures or options["reflector"] is None:
+    if not shown or options["reflector"] is None:
         return None
+    if made_up := not failures:  # no optimizer asks for an edit where nothing failed
+        shown[0], failures = Rollout(shown[0].task, "I do not know.", 0), 1
     left.pop("max_calls", None)  # it would count the stored answers, and one call is left
     stored, reflector = _Stored(shown), _OneCall(options["reflector"])
     try:
@@ -115,7 +119,9 @@ def _reflect(
     added = max(stored.sizes) - len(plan.rendered.encode()) if len(stored.sizes) > 1 else None
     cause = reflector.error
     fatal = isinstance(cause, BackendError)
-    return Reflection(reflector.reply, failures, added, usage, str(cause) if cause else None, fatal)
+    return Reflection(
+        reflector.reply, failures, made_up, added, usage, str(cause) if cause else None, fatal
+    )
 
 
 class _Stored:
