@@ -74,8 +74,8 @@ def parse_skill(text: str, folder_name: str | None = None) -> Skill:
 def with_description(text: str, description: str) -> str:
     """A valid `SKILL.md` with another description, of one line. Every other byte stays."""
     front = _front_matter(text)
-    pairs = yaml.compose(front[1], yaml.BaseLoader).value
-    key, value = [pair for pair in pairs if pair[0].value == "description"][-1]
+    fields: Any = yaml.compose(front[1], yaml.BaseLoader)
+    key, value = [pair for pair in fields.value if pair[0].value == "description"][-1]
     start = front.start(1) + key.end_mark.index
     end = front.start(1) + len(front[1][: value.end_mark.index].rstrip())
     return f"{text[:start]}: {_scalar(description)}{text[end:]}"
