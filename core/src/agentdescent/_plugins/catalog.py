@@ -60,8 +60,14 @@ NAMES = {
         "judge": "scorers",
         "function": "scorers",
         "command": "command",
+        "trigger": "triggering",
     },
-    "solver": {"sandbox": "sandbox", "command": "command", "gateway": "gateway"},
+    "solver": {
+        "sandbox": "sandbox",
+        "command": "command",
+        "gateway": "gateway",
+        "trigger": "triggering",
+    },
     "executor": {"dask": "dask"},
 }
 

@@ -74,7 +74,9 @@ class Router:
 
     def similarities(self, text: str, others: Sequence[str]) -> list[float]:
         """The cosine similarity of a text to each of some others, such as skills' descriptions."""
-        return [float(self._vector(other) @ self._vector(text)) for other in others]
+        with self._building:  # calls that come together embed a new description once
+            vectors = [*map(self._vector, others)]
+        return [float(vector @ self._vector(text)) for vector in vectors]
 
     def check_run(self, seed: str, tasks: Iterable[Task], budgets: object) -> None:
         for task in tasks:
