@@ -24,6 +24,9 @@ from agentdescent import (
 from agentdescent.workspaces import TaskFiles
 from agentdescent_command import CommandModel, CommandScorer, CommandSolver
 from agentdescent_files import Files
+from agentdescent_gateway import Gateway
+from support.gateway import model_at
+from support.upstream import Upstream
 
 SKILL = {"SKILL.md": "---\nname: tidy\ndescription: Tidies files.\n---\nBe tidy.\n"}
 RENDERED = Files().render(SKILL)
@@ -180,6 +183,19 @@ def test_a_killed_run_leaves_no_agent_and_no_workspace(tmp_path, scratch):
     deadline = time.monotonic() + 10
     while list(scratch.iterdir()) and time.monotonic() < deadline:
         time.sleep(0.05)
+
+
+def test_an_agent_behind_the_gateway_is_scored_in_its_workspace(task, monkeypatch):
+    code = """import json, os, urllib.request as u
+body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Hi"}]}).encode()
+headers = {"authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+reply = u.urlopen(u.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, headers))
+open("out", "wb").write(reply.read())"""
+    agent = CommandSolver([sys.executable, "-IS", "-c", code], workspace=True, gateway=True)
+    with Upstream(lambda request: "from-upstream") as upstream:
+        run = Gateway(agent, model_at(upstream, monkeypatch))
+        done = scored([task], run, CommandScorer(sh("grep -q from-upstream out"), by="status"))
+    assert done.rollouts[0].reward == 1
 
 
 def test_another_process_is_refused_before_the_agent_runs(task, tmp_path):
