@@ -16,6 +16,7 @@ from agentdescent_cli._config.data import Splits, read_splits
 from agentdescent_cli._config.folder import checked_skill, directory_strategy
 from agentdescent_cli._config.gateway import behind_gateway, gateway_options
 from agentdescent_cli._config.policies import build_policies, build_thresholds
+from agentdescent_cli._config.reuse import directory_after, keeping_splits
 from agentdescent_cli._config.schema import BUDGETS, Config
 from agentdescent_cli._config.seed import Seed, read_seed
 from agentdescent_cli._config.template import templated
@@ -35,6 +36,7 @@ class Job:
     source: Source | None
     seed: Seed
     run_dir: Path | None
+    reuse: Path | None = None
 
     def load_model(self) -> None:
         """Fetch a model that runs in this process, so that no call waits on a download."""
@@ -54,6 +56,7 @@ class Job:
             "test": self.splits.test or None,
             "policies": self.policies,
             "agg_config": build_thresholds(self.config),
+            "reuse": self.reuse,
             "metadata": self._metadata(),
         }
 
@@ -121,29 +124,35 @@ class Job:
 
 @contextmanager
 def opened(
-    config: Config, run_dir: Path | None = None, artifact: Path | None = None
+    config: Config,
+    run_dir: Path | None = None,
+    artifact: Path | None = None,
+    reuse: Path | None = None,
 ) -> Iterator[Job]:
     """The config's job. `artifact` is an absolute path to use in place of the config's own.
 
     The config's folder is the working directory meanwhile, because plugins' paths start there.
     """
+    reuse = reuse and plain_path(reuse)
+    begun = run_dir if run_dir and run_dir.exists() else reuse or run_dir
     with chdir(config.folder):
-        policies, splits = build_policies(config), read_splits(config, run_dir)
+        policies, splits = build_policies(config), read_splits(config, begun)
+        splits = keeping_splits(config, splits, run_dir, reuse)
         seed, actors = read_seed(config, run_dir, artifact), build_actors(config, run_dir)
         seed = checked_skill(config, seed)
         if seed.content is None and supports(actors.model, SupportsSeed):
             seed = evolve(seed, content=actors.model.seed(splits.train))
         splits, actors = templated(config, seed, splits, actors)
         with reserving(seed.left_out):
-            job = Job(config, splits, actors, policies, source_of(config), seed, run_dir)
+            job = Job(config, splits, actors, policies, source_of(config), seed, run_dir, reuse)
             if (options := gateway_options(config)) is not None:
                 solver = behind_gateway(options, actors.solver, actors.model, job.own_rendered())
                 job = evolve(job, actors=evolve(actors, solver=solver))
             yield job
 
 
-def run_directory(config: Config, given: Path | None = None) -> Path:
-    folder = given or config.run_dir
+def run_directory(config: Config, given: Path | None = None, reuse: Path | None = None) -> Path:
+    folder = given or (directory_after(config, reuse) if reuse else config.run_dir)
     if folder.exists() and not folder.is_dir():
         raise ConfigError(f"{folder} is a file, so it cannot be the run directory")
     source = source_of(config)
