@@ -82,7 +82,8 @@ from agentdescent._contracts.seats import (
 )
 from agentdescent._contracts.tasks import Rendered, Rollout, Score, Task, placeholders
 from agentdescent._contracts.usage import Usage
-from agentdescent._engine.api import evaluate, evolve, plan
+from agentdescent._engine.api import evaluate, evolve, plan, retest
+from agentdescent._engine.reuse.earlier import stored_splits
 from agentdescent._engine.splits import DefaultSplit
 from agentdescent._pipeline.aggregator import Aggregator
 from agentdescent._pipeline.audit import Audit
@@ -210,7 +211,9 @@ __all__ = [
     "report_usage",
     "report_warning",
     "resolve",
+    "retest",
     "rule_id",
+    "stored_splits",
     "strip_reasoning",
     "time_left",
     "unfence",

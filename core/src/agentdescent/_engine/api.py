@@ -1,4 +1,4 @@
-"""The three entry points."""
+"""The entry points."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from statistics import fmean
 from typing import Any, ParamSpec, TypeVar
 
@@ -20,9 +21,10 @@ from agentdescent._contracts.results import Evaluation, EvolutionResult, Plan, P
 from agentdescent._contracts.tasks import Task
 from agentdescent._engine.assessment import run_each
 from agentdescent._engine.placeholders import names_in
+from agentdescent._engine.retest import retest_run
 from agentdescent._engine.runtime import open_runtime, started
 from agentdescent._engine.search import Search
-from agentdescent._engine.session import check_run_dir, run_to_the_end
+from agentdescent._engine.session import check_run_dir, preview_reuse, run_to_the_end
 from agentdescent._engine.settings import Settings
 from agentdescent._engine.setup import Setup, seed_of
 from agentdescent._engine.solver import Solver, check_each
@@ -126,6 +128,7 @@ def evolve(
     aggregator_factory: Callable[..., Any] | None = None,
     # Storage and progress
     run_dir: str | os.PathLike[str] | None = None,
+    reuse: str | os.PathLike[str] | None = None,
     metadata: Mapping[str, Any] | None = None,
     on_round: Callable[[RoundInfo], Any] | None = None,
     on_progress: Callable[[Progress], Any] | None = None,
@@ -135,6 +138,7 @@ def evolve(
     `reward(task, output)` gives a number in [0, 1], a `Score`, or a mapping with `score`. Name a
     solver (`run` or `agent`) and a proposer (`reflector`, `propose` or `propose_batch`); the
     manual's Python page describes every keyword. With `run_dir`, the same call resumes.
+    `reuse` names an earlier run, whose outputs, proposals and splits this one starts from.
 
     Raises `ConfigError` before any call for a wrong option, `BackendError` with the best so far
     in `.result` if the run cannot go on, and `Interrupted` likewise on Ctrl-C.
@@ -156,6 +160,7 @@ def plan(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) -> P
         runtime.status.halt("plan")
         with suppress(SearchEnded):  # it asked for a call, so it has passed its checks
             Search(setup, runtime, History(database)).build_aggregator()
+    reused, notes = preview_reuse(setup)
     return Plan(
         splits.train,
         splits.held_out,
@@ -164,8 +169,9 @@ def plan(tasks: Iterable[Task], reward: Callable[..., Any], **options: Any) -> P
         str(setup.seed.render()),
         setup.description,
         setup.least_calls,
-        [*setup.warnings, *runtime.diagnostics.warnings],
+        [*notes, *setup.warnings, *runtime.diagnostics.warnings],
         splits.pooled,
+        reused=reused,
     )
 
 
@@ -192,6 +198,40 @@ def evaluate(
     """Score an artifact as it stands. The keywords mean what they do in `evolve()`."""
     settings = _settings(locals())
     return _evaluate(checked("tasks", tasks), reward, settings)
+
+
+@_explaining_keywords
+def retest(
+    run_dir: str | os.PathLike[str],
+    tasks: Iterable[Task],
+    reward: Callable[..., Any],
+    *,
+    run: Callable[..., Any] | None = None,
+    agent: Any = None,
+    strategy: Any = None,
+    result: int | None = None,
+    samples: int = 1,
+    constraints: Mapping[str, Mapping[str, float | str]] | None = None,
+    max_calls: int | None = None,
+    max_tokens: int | None = None,
+    max_cost: float | None = None,
+    max_seconds: float | None = None,
+    max_concurrency: int = 8,
+    retries: int = 7,
+    outage_wait: float = 900,
+    timeout: float | None = None,
+    executor: Any = None,
+    metadata: Mapping[str, Any] | None = None,
+    on_progress: Callable[[Progress], Any] | None = None,
+) -> EvolutionResult:
+    """A finished run's result, with the test and the bill of new tasks in place of its own.
+
+    Tasks that the run has seen are left out. The answers are stored under the run's directory, so
+    the same call goes on where the last one stopped. `result` counts a continued run's results from
+    1, and is the last by default. The other keywords mean what they do in `evolve()`.
+    """
+    settings = _settings(locals())
+    return retest_run(Path(run_dir), result, checked("tasks", tasks), reward, settings)
 
 
 def _evaluate(tasks: Sequence[Task], reward: Callable[..., Any], settings: Settings) -> Evaluation:

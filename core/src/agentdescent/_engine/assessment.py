@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from statistics import fmean
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from agentdescent._calls.failures import CRASH
 from agentdescent._calls.scheduler import Future
@@ -17,9 +17,10 @@ from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.errors import BackendError, SearchEnded, Unmeasured
 from agentdescent._contracts.results import EvolutionResult, MetricScore, TestCase, TestScore
 from agentdescent._contracts.tasks import Rollout, Task
+from agentdescent._engine.constraints import Constraint
 from agentdescent._engine.measures import Row, mean_row, rows_of
 from agentdescent._engine.runtime import Runtime
-from agentdescent._engine.setup import Setup
+from agentdescent._engine.settings import Settings
 from agentdescent.metrics import compare
 from agentdescent.stats import paired_interval
 
@@ -31,19 +32,30 @@ that a run which is cut short leaves little unpaired."""
 _IDS_SHOWN = 10
 
 
-def with_test(result: EvolutionResult, setup: Setup, runtime: Runtime) -> EvolutionResult:
+@frozen
+class Test:
+    """`looks` counts the run's other results, which were scored on the same tasks."""
+
+    seed: Artifact
+    final: Artifact
+    tasks: Sequence[Task]
+    settings: Settings
+    constraints: Sequence[Constraint]
+    looks: int = 0
+
+
+def with_test(result: EvolutionResult, test: Test, runtime: Runtime) -> EvolutionResult:
     """The result with its test score, unless the run is halted before it has one."""
-    seed, tasks, diagnostics = setup.seed, setup.splits.test, runtime.diagnostics
+    seed, final, tasks, diagnostics = test.seed, test.final, test.tasks, runtime.diagnostics
     if not tasks:
         return result
     diagnostics.problems, warned = dict(result.problems), diagnostics.warnings
-    final = seed.with_state(result.state)
     # A test that a budget cuts short is then still a fair sample.
-    order = random.Random(setup.settings.seed).sample(tasks, len(tasks))
-    samples = setup.settings.samples
+    order = random.Random(test.settings.seed).sample(tasks, len(tasks))
+    samples = test.settings.samples
     runs = [(task, sample) for sample in range(samples) for task in order]
     runs = list(_affordable(runtime, [seed, final], runs))
-    rows = run_each(runtime, [seed, final], runs, setup.settings.max_concurrency)
+    rows = run_each(runtime, [seed, final], runs, test.settings.max_concurrency)
     if not rows and not runtime.status.halted:
         keys = (runtime.rollouts.key(artifact, t) for t in tasks for artifact in (seed, final))
         if failure := next(filter(None, map(runtime.broker.failures.by_key.get, keys)), None):
@@ -57,13 +69,15 @@ def with_test(result: EvolutionResult, setup: Setup, runtime: Runtime) -> Evolut
         final.fingerprint == seed.fingerprint,
     )
     before, after = [c.seed_metrics for c in cases], [c.final_metrics for c in cases]
-    checks = [constraint.check(before, after) for constraint in setup.constraints]
+    checks = [constraint.check(before, after) for constraint in test.constraints]
     new = [warning for warning in diagnostics.warnings if warning not in warned]
     new += _cautions(tasks, cases, samples)
     new += [f"on the test, the constraint {c.detail}" for c in checks if c.held is False]
+    known = (runtime.journal.rows.get(runtime.tasks.digest(task)) for task in tasks)
+    looks = 1 + test.looks + max((row.looks for row in known if row), default=0)
     return evolve(
         result,
-        test=_score_of(cases, unchanged, samples) if cases else None,
+        test=evolve(_score_of(cases, unchanged, samples), looks=looks) if cases else None,
         test_cases=cases,
         problems=dict(diagnostics.problems),
         warnings=[*dict.fromkeys([*result.warnings, *new])],

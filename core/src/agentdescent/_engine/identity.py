@@ -8,13 +8,21 @@ from typing import Any
 from attrs import asdict
 
 from agentdescent._abilities.strategies import packed
+from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.encoding import content_digest, plain
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.results import EvolutionResult
 from agentdescent._engine.setup import ENGINE_CONFIG, Setup
+from agentdescent._engine.sources import as_first_stored, source_digests
 from agentdescent._engine.splits import Splits
 from agentdescent._engine.tasks import TaskIndex, digest_of
-from agentdescent._plugins.describe import arguments_of, defaults_of, describe, identity_of
+from agentdescent._plugins.describe import (
+    arguments_of,
+    defaults_of,
+    describe,
+    identity_of,
+    qualified_name,
+)
 from agentdescent._store import format1
 
 _BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
@@ -23,6 +31,7 @@ _SEARCH_OPTIONS = (
     *("artifact_id", "blast_radius", "seed", "asynchronous", "n_workers", "proposal_batch"),
     *("self_verify", "solved_threshold", "cheap_eval_tasks", "oracle_budget", "samples"),
 )
+_SCORING = ("solver", "scorer")
 _NOT_IN_FORMAT_1 = ("arguments", "base_url")
 
 
@@ -42,15 +51,11 @@ class RunIdentity:
             "reflector": settings.reflector,
         }
         self.limits = plain({name: getattr(settings, name) for name in LIMITS})
-        self.record = {
-            "identity": plain(self._identity()),
-            "unset": sorted(self._unset()),
-            "filling": [
-                f"arguments.{role}.{name}"
-                for role, function in self._callables.items()
-                for name, value in arguments_of(function).items()
-                if value in ([], {})
-            ],
+        callables = callables_record(self._callables, seed)
+        self.record: dict[str, Any] = {
+            **callables,
+            "identity": plain(self._identity() | callables["identity"]),
+            "unset": sorted([*self._unset(), *callables["unset"]]),
             "limits": self.limits,
             "sizes": {name: len(tasks) for name, tasks in splits.items()},
             "split": _origin(setup.splits),
@@ -64,28 +69,25 @@ class RunIdentity:
         self, stored: dict[str, Any], stored_format: int, where: object, searched: bool
     ) -> None:
         """The constraints may change until the run has `searched` under them."""
-        before, after = dict(_leaves(stored["identity"])), dict(_leaves(self.record["identity"]))
-        unset_now, unset_before = self.record["unset"], stored.get("unset", ())
+        record = self.record
+        record["filling"] = stored.get("filling", record["filling"])
+        for role, digests in stored.get("sources", {}).items():
+            record["sources"][role] = as_first_stored(digests, record["sources"][role])
         if stored_format == 1:
-            after = self._as_in_format_1(after, before)
-            unset_before = [path for path in before if format1.is_default(path, before[path])]
-        # A list or dict that was empty at first, such as a cache, is one that the run fills.
-        filling = self.record["filling"] = stored.get("filling", self.record["filling"])
-        changes = []
-        for path in sorted(before.keys() | after.keys()):
-            old, new = before.get(path), after.get(path)
-            by_default = (old is None or _within(path, unset_before)) and (
-                new is None or _within(path, unset_now)
-            )
-            may_change = _within(path, filling) or (not searched and _within(path, ["constraints"]))
-            if old != new and not by_default and not may_change:
-                changes.append(_change(path, old, new))
+            named = self._setup.splits.by_name().items()
+            data = {name: content_digest([*map(digest_of, tasks)]) for name, tasks in named}
+            record = record | {"identity": record["identity"] | {"data": data}}
+        changes = [
+            change
+            for path, change in _changes(stored, stored_format, record).items()
+            if searched or not _within(path, ["constraints"])
+        ]
         if change := _pooling_change(stored.get("split"), self.record["split"]):
             changes.insert(0, change)
         if changes:
             raise ConfigError(
                 f"{where} holds a run with other settings: {'; '.join(changes[:6])}. "
-                f"{self._advice(changes, stored_format)}"
+                f"{self._advice(changes, stored_format, where)}"
             )
 
     def renamed_tasks(self) -> dict[str, str]:
@@ -95,12 +97,15 @@ class RunIdentity:
             renamed.setdefault(digest_of(task), set()).add(digest)
         return {old: new.pop() for old, new in renamed.items() if len(new) == 1 and old not in new}
 
-    def _advice(self, changes: list[str], stored_format: int) -> str:
+    def _advice(self, changes: list[str], stored_format: int, where: object) -> str:
         holds_objects = any(
             digest != digest_of(task) for digest, task in self._tasks.by_digest.items()
         )
         if not (holds_objects and any(change.startswith("data.") for change in changes)):
-            return "Restore them, or use a new run directory"
+            return (
+                f"Restore them, or use a new run directory: --from {where} (reuse= in Python) "
+                "starts one from all that this run has paid for"
+            )
         if stored_format == 1:
             return (
                 "The release that stored it may have dropped tasks whose objects print alike as "
@@ -115,7 +120,6 @@ class RunIdentity:
         setup, settings = self._setup, self._setup.settings
         config = asdict(setup.config, recurse=False)
         region = config["trust_region_policy"]
-        arguments = {role: arguments_of(function) for role, function in self._callables.items()}
         bounds: dict[str, dict[str, float | str]] = {}
         for constraint in setup.constraints:
             bounds.setdefault(constraint.metric, {})[constraint.side] = constraint.bound
@@ -125,8 +129,6 @@ class RunIdentity:
                 for name, tasks in setup.splits.by_name().items()
             },
             "artifact": setup.seed.fingerprint,
-            **{role: identity_of(function) for role, function in self._callables.items()},
-            "arguments": {role: given for role, given in arguments.items() if given},
             "policies": {seat: _bare(policy) for seat, policy in setup.description.items()},
             "agg_config": config | {"trust_region_policy": region and describe(region)["options"]},
             **{name: getattr(settings, name) for name in _SEARCH_OPTIONS},
@@ -145,18 +147,64 @@ class RunIdentity:
                 yield f"policies.{seat}"
             else:
                 yield from (f"policies.{seat}.options.{n}" for n in defaults_of(chosen[seat]))
-        for role, function in self._callables.items():
-            yield from (f"{role}.{name}" for name in defaults_of(function))
 
-    def _as_in_format_1(self, leaves: dict[str, Any], stored: Mapping[str, Any]) -> dict[str, Any]:
-        kept = {
+
+def callables_record(callables: Mapping[str, Any], seed: Artifact) -> dict[str, Any]:
+    """The parts of a run's record that say who solves, scores and proposes, by role.
+
+    `sources` and `messages` are no part of the identity. They tell a later run what it can reuse.
+    """
+    arguments = {role: arguments_of(function) for role, function in callables.items()}
+    identity = {role: identity_of(function) for role, function in callables.items()}
+    return {
+        "identity": plain(identity | {"arguments": {r: a for r, a in arguments.items() if a}}),
+        "unset": [f"{role}.{n}" for role, each in callables.items() for n in defaults_of(each)],
+        # A list or dict that was empty at first, such as a cache, is one that the run fills.
+        "filling": [
+            f"arguments.{role}.{name}"
+            for role, given in arguments.items()
+            for name, value in given.items()
+            if value in ([], {})
+        ],
+        "sources": {role: source_digests(callables[role]) for role in _SCORING},
+        "messages": qualified_name(type(seed.render()).messages),
+    }
+
+
+def changed_callables(
+    stored: Mapping[str, Any], stored_format: int, record: Mapping[str, Any]
+) -> dict[str, str]:
+    """For the solver and the scorer, one way in which it differs from a stored run's, if any."""
+    return {
+        role: change
+        for path, change in reversed(_changes(stored, stored_format, record).items())
+        for role in _SCORING
+        if _within(path, [role, f"arguments.{role}"])
+    }
+
+
+def _changes(
+    stored: Mapping[str, Any], stored_format: int, record: Mapping[str, Any]
+) -> dict[str, str]:
+    """What the user has changed, by its path in the identity."""
+    before, after = dict(_leaves(stored["identity"])), dict(_leaves(record["identity"]))
+    unset_now, unset_before = record["unset"], stored.get("unset", ())
+    if stored_format == 1:
+        after = {
             path: value
-            for path, value in leaves.items()
-            if path in stored or not any(part in _NOT_IN_FORMAT_1 for part in path.split("."))
+            for path, value in after.items()
+            if path in before or not any(part in _NOT_IN_FORMAT_1 for part in path.split("."))
         }
-        for name, tasks in self._setup.splits.by_name().items():
-            kept[f"data.{name}"] = content_digest([digest_of(t) for t in tasks])
-        return kept
+        unset_before = [path for path in before if format1.is_default(path, before[path])]
+    changes = {}
+    for path in sorted(before.keys() | after.keys()):
+        old, new = before.get(path), after.get(path)
+        by_default = (old is None or _within(path, unset_before)) and (
+            new is None or _within(path, unset_now)
+        )
+        if old != new and not by_default and not _within(path, stored.get("filling", ())):
+            changes[path] = _change(path, old, new)
+    return changes
 
 
 def lifts(before: Mapping[str, Any], after: Mapping[str, Any], result: EvolutionResult) -> bool:

@@ -21,6 +21,11 @@ def solver_share(used: Usage | None, seconds: float) -> Row:
     return {_SOLVER + name: value for name, value in _spending(used, seconds).items()}
 
 
+def stored_share(record: RolloutRecord) -> Row:
+    """The solver's spending in a record, to be kept when its output is given a new score."""
+    return {_SOLVER + name: value for name, value in _spent(record).items()} or NOT_SEPARABLE
+
+
 def rows_of(artifact: Artifact, records: Sequence[RolloutRecord | None]) -> list[Row]:
     """The metrics of an artifact's rollouts. A scorer's own cost, tokens or seconds prevail."""
     given = [scorer_metrics(record) if record else {} for record in records]

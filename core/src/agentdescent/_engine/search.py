@@ -23,6 +23,7 @@ from agentdescent._contracts.errors import ContractError, SearchEnded, Unmeasure
 from agentdescent._contracts.results import RoundInfo
 from agentdescent._engine.drivers import Driver, driver_for
 from agentdescent._engine.held_out import Scored
+from agentdescent._engine.reuse.start import start_from_earlier
 from agentdescent._engine.run import EngineRun
 from agentdescent._engine.runtime import Runtime
 from agentdescent._engine.setup import Setup
@@ -65,6 +66,7 @@ class Search:
     def explore(self, after_round: Callable[[RoundInfo | None], None]) -> str:
         """Search until something ends it, and return what."""
         try:
+            start_from_earlier(self._setup, self.run, self._runtime)
             self.build_aggregator()
             self.run.guard.check_seed()  # before the driver can start any work
             driver = driver_for(

@@ -12,12 +12,14 @@ from attrs import evolve
 from agentdescent._abilities.lookup import supports
 from agentdescent._abilities.optimizers import SupportsAttach
 from agentdescent._calls.replay import Diverged, Rewound
-from agentdescent._contracts.errors import BackendError
-from agentdescent._contracts.results import EvolutionResult, RoundInfo
-from agentdescent._engine.assessment import with_test
+from agentdescent._contracts.errors import BackendError, ConfigError
+from agentdescent._contracts.results import EvolutionResult, Reused, RoundInfo
+from agentdescent._engine.assessment import Test, with_test
 from agentdescent._engine.identity import RunIdentity, has_more_budget, lifts
 from agentdescent._engine.outcome import result_of
 from agentdescent._engine.recovery import recover
+from agentdescent._engine.reuse.rows import RowMaker, holds_objects
+from agentdescent._engine.reuse.transfer import transfer
 from agentdescent._engine.runtime import Runtime, metered_by, open_runtime, started
 from agentdescent._engine.search import Search
 from agentdescent._engine.setup import Setup
@@ -45,7 +47,7 @@ def run_to_the_end(setup: Setup) -> EvolutionResult:
     with writing(None if folder is None else Path(folder)) as database:
         stored, searched = database.get("run"), None
         if stored and _has_paid(database):
-            identity.check_same(stored, database.format, folder, _has_searched(database))
+            _check_same(setup, identity, database)
             for finished in load_finished(database)[-1:]:
                 if not _goes_on(finished, identity.limits, len(setup.splits.test) * samples):
                     return finished.result
@@ -67,9 +69,31 @@ def check_run_dir(setup: Setup) -> None:
     if (folder := setup.settings.run_dir) is None:
         return
     with previewing(Path(folder)) as database:
-        if database and (stored := database.get("run")) and _has_paid(database):
-            identity = RunIdentity(setup, TaskIndex())
-            identity.check_same(stored, database.format, folder, _has_searched(database))
+        if database and database.get("run") and _has_paid(database):
+            _check_same(setup, RunIdentity(setup, TaskIndex()), database)
+
+
+def preview_reuse(setup: Setup) -> tuple[Reused | None, list[str]]:
+    """What a run would take over from an earlier one, and the warnings about that."""
+    if not (placement := setup.splits.placement):
+        return None, []
+    record = placement.record
+    if placement.earlier:
+        with writing(None) as database:
+            tasks = TaskIndex()
+            _Session(setup, database, None, tasks).begin(RunIdentity(setup, tasks).record)
+            record = database.get("reuse")
+    return Reused(**record["reused"]), record["notes"]
+
+
+def _check_same(setup: Setup, identity: RunIdentity, database: Database) -> None:
+    folder, placement = setup.settings.run_dir, setup.splits.placement
+    if placement and placement.earlier:
+        raise ConfigError(
+            f"{folder} holds a run already, which did not reuse {placement.earlier.folder}; "
+            "use a new run directory"
+        )
+    identity.check_same(database.get("run"), database.format, folder, _has_searched(database))
 
 
 def _goes_on(finished: Finished, limits: dict[str, Any], test_size: int) -> bool:
@@ -82,7 +106,7 @@ def _goes_on(finished: Finished, limits: dict[str, Any], test_size: int) -> bool
 
 def _has_paid(database: Database) -> bool:
     """A run that stopped before its first call may be started again under any settings."""
-    kinds = ("sent", "rollout", "result")  # the last is format 1's name for any answer
+    kinds = ("sent", "rollout", "reuse", "result")  # the last is format 1's name for any answer
     return any(entry[0] in kinds for entry in database.read("journal"))
 
 
@@ -101,8 +125,8 @@ class _Session:
     def begin(
         self,
         record: dict[str, Any],
-        stored: dict[str, Any] | None,
-        searched: EvolutionResult | None,
+        stored: dict[str, Any] | None = None,
+        searched: EvolutionResult | None = None,
     ) -> None:
         """Store the run's settings and tasks."""
         database = self._database
@@ -116,15 +140,25 @@ class _Session:
             bounds = [run["identity"].get("constraints") for run in (stored or record, record)]
             if bounds[0] != bounds[1]:  # the search begins anew, with the answers that it has
                 journal.rewind(0)
-            for split, tasks in self._setup.splits.by_name().items():
-                for task in tasks:
-                    self._tasks.store(journal, task, split)
+            self._store_tasks(journal)
+            if (placement := self._setup.splits.placement) and placement.earlier:
+                taken = transfer(placement.earlier, self._setup, record, self._tasks, journal)
+                taken["notes"] += placement.record["notes"]
+                database.put("reuse", placement.record | taken)
             journal.flush()
             database.put("run", record)
             database.put("stop", None)
             if not searched:
                 database.put("stage", "search")
                 database.put("result", None)
+
+    def _store_tasks(self, journal: Journal) -> None:
+        make, index = RowMaker(), self._tasks
+        for split, tasks in self._setup.splits.by_name().items():
+            for task in tasks:
+                if index.digest(task) not in journal.tasks and holds_objects(task):
+                    journal.save("row", make(task, index.digest(task), split))
+                index.store(journal, task, split)
 
     def complete(self, searched: EvolutionResult | None) -> EvolutionResult:
         """Search and test. A replay that cannot be played to its end is cut, and begun again."""
@@ -163,11 +197,17 @@ class _Session:
             runtime.broker.open(kept=0)
         standing = (len(result.history), result.seed_reward, result.final_reward, result.outcomes())
         runtime.broker.on_tick = lambda: self._tell(runtime, "test", *standing)
-        result = with_test(result, self._setup, runtime)
+        result = with_test(result, self._test_of(result), runtime)
         runtime.broker.on_tick()  # the last report has the whole bill
         self._save_if_failed(runtime, result, "test")
         save_finished(self._database, result)
         return result
+
+    def _test_of(self, result: EvolutionResult) -> Test:
+        setup, finished = self._setup, load_finished(self._database)
+        others = {each.result.rendered for each in finished if each.result.test} - {result.rendered}
+        artifacts = setup.seed, setup.seed.with_state(result.state)
+        return Test(*artifacts, setup.splits.test, self._settings, setup.constraints, len(others))
 
     def _save_if_failed(self, runtime: Runtime, result: EvolutionResult, stage: str) -> None:
         """Store the best so far and raise, if something cut this stage short."""
@@ -213,7 +253,11 @@ class _Session:
         if broker.replaying and not status.halted:
             raise Diverged
         after_round(None)
-        return result_of(self._setup, runtime, search, history, stop_reason)
+        result = result_of(self._setup, runtime, search, history, stop_reason)
+        if not (reuse := self._database.get("reuse")):
+            return result
+        warnings = [*reuse["notes"], *result.warnings]
+        return evolve(result, reused=Reused(**reuse["reused"]), warnings=warnings)
 
     def _kept_for_the_end(self, runtime: Runtime) -> int:
         """The rollouts that the search must leave for the test, and for a last gate's own tasks."""

@@ -105,6 +105,7 @@ class Settings:
     aggregator_factory: Callable[..., Any] | None = _function()
 
     run_dir: str | os.PathLike[str] | None = _of_type(None, str | os.PathLike, "a path")
+    reuse: str | os.PathLike[str] | None = _of_type(None, str | os.PathLike, "a run's path")
     metadata: Mapping[str, Any] | None = _of_type(None, Mapping, "a dict")
     on_round: Callable[[RoundInfo], Any] | None = _function()
     on_progress: Callable[[Progress], Any] | None = _function()

@@ -5,15 +5,15 @@ from __future__ import annotations
 import random
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from functools import partial
 from itertools import accumulate, chain
 
 from attrs import frozen
 
-from agentdescent._contracts.encoding import content_digest, is_json
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.tasks import Task
 from agentdescent._engine.contents import Contents
+from agentdescent._engine.duplicates import text_of, without
+from agentdescent._engine.reuse.placement import ByName, Placement, place
 from agentdescent._engine.settings import Settings
 
 _FEWEST_TASKS = 4
@@ -38,6 +38,8 @@ class Splits:
     given: bool
     """Whether the caller chose the split, or a gate that needs one."""
     pooled: bool
+    placement: Placement | None = None
+    """How an earlier run decided them, if one is reused."""
 
     @property
     def searched(self) -> list[Task]:
@@ -59,21 +61,40 @@ def split(tasks: Iterable[Task], settings: Settings, *, gated: bool, pools: bool
     test = checked("test", settings.test) if settings.test is not None else []
     explicit = settings.held_out is not None
     held_out = checked("held_out", settings.held_out) if settings.held_out is not None else []
-    if len(train) + len(held_out) < _FEWEST_TASKS:
+    if not explicit and len(train) < _FEWEST_TASKS:
         raise ConfigError(f"a run needs at least {_FEWEST_TASKS} tasks with unique ids")
     share = _HELD_OUT_FRAC if settings.held_out_frac is None else settings.held_out_frac
     if explicit and share != _HELD_OUT_FRAC:  # release 0.1.0 accepts the default beside held_out
         raise ConfigError("held_out_frac has no effect when held_out is given; remove one")
     if settings.shuffle:
         random.Random(settings.seed).shuffle(train)
-    if not explicit:
+    offered = {"train": train, "held_out": held_out, "test": test}
+    if placement := place(offered, None if explicit else share, settings):
+        named, removed = placement.splits, placement.record["removed"]
+        for name in filter(named.get, named):  # a task that was put back may bring a second id
+            checked(name, named[name])
+    else:
+        named, removed = _divided(train, held_out if explicit else None, test, share)
+    chosen = explicit and not isinstance(settings.held_out, DefaultSplit)
+    given = chosen or settings.held_out_frac is not None or gated
+    train, held_out, test = named.values()
+    splits = Splits(train, held_out, test, removed, given, pools and not given, placement)
+    if splits.pooled:
+        checked("the pool of tasks and held_out", splits.searched)
+    return splits
+
+
+def _divided(
+    train: list[Task], held_out: list[Task] | None, test: list[Task], share: float
+) -> tuple[ByName, dict[str, int]]:
+    """The splits, and how many tasks were removed from each as copies of a later one's."""
+    contents, explicit = Contents(), held_out is not None
+    if held_out is None:
         train, held_out = _cut(train, min(len(train) - 1, max(1, round(len(train) * (1 - share)))))
-    contents = Contents()
-    text_of, without = partial(_text_of, contents), partial(_without, contents)
-    clean_held_out = without(held_out, test)
-    clean_train = without(train, held_out + test)
-    if not explicit and len({text_of(task) for task in train + held_out}) == 1:
-        clean_train = without(train, test)  # one text throughout: the ids tell the tasks apart
+    clean_held_out = without(contents, held_out, test)
+    clean_train = without(contents, train, held_out + test)
+    if not explicit and len({text_of(contents, task) for task in train + held_out}) == 1:
+        clean_train = without(contents, train, test)  # one text throughout: the ids tell them apart
     for name, kept in (("held-out", clean_held_out), ("training", clean_train)):
         if not kept:
             what = "text or group" if any(task.group for task in held_out + test) else "text"
@@ -82,12 +103,7 @@ def split(tasks: Iterable[Task], settings: Settings, *, gated: bool, pools: bool
         "train": len(train) - len(clean_train),
         "held_out": len(held_out) - len(clean_held_out),
     }
-    chosen = explicit and not isinstance(settings.held_out, DefaultSplit)
-    given = chosen or settings.held_out_frac is not None or gated
-    splits = Splits(clean_train, clean_held_out, test, removed, given, pools and not given)
-    if splits.pooled:
-        checked("the pool of tasks and held_out", splits.searched)
-    return splits
+    return {"train": clean_train, "held_out": clean_held_out, "test": test}, removed
 
 
 def checked(name: str, tasks: Iterable[Task]) -> list[Task]:
@@ -113,39 +129,3 @@ def _cut(tasks: list[Task], size: int) -> tuple[list[Task], list[Task]]:
     ends = [*accumulate(map(len, groups.values()))][:-1]
     end, ordered = min(ends, key=lambda end: abs(end - size)), [*chain(*groups.values())]
     return ordered[:end], ordered[end:]
-
-
-def _without(contents: Contents, tasks: list[Task], others: list[Task]) -> list[Task]:
-    taken = {_text_of(contents, task) for task in others}
-    prompts, groups = {text[0] for text in taken}, {task.group for task in others} - {None}
-
-    def is_taken(task: Task) -> bool:
-        # Most tasks differ in their words, which are much quicker to compare than the rest.
-        if type(task.prompt) is str and " ".join(task.prompt.casefold().split()) not in prompts:
-            return False
-        return _text_of(contents, task) in taken
-
-    return [task for task in tasks if task.group not in groups and not is_taken(task)]
-
-
-def _text_of(contents: Contents, task: Task) -> tuple[Hashable, str, str]:
-    """What the solver is given, up to letter case and spacing."""
-    extra = {name: value for name, value in task.inputs.items() if not _is_prompt(value, task)}
-    try:
-        columns = content_digest(extra, contents) if extra else ""
-        return _folded(task.prompt, contents), columns, task.context_key
-    except RecursionError:
-        raise ConfigError(f"task {task.id!r} contains itself, so it cannot be stored") from None
-
-
-def _folded(prompt: object, contents: Contents) -> Hashable:
-    """Text, turns and fields go by their words, and anything else, such as an image, by content."""
-    return (
-        " ".join(str(prompt).casefold().split())
-        if is_json(prompt)
-        else content_digest(prompt, contents)
-    )
-
-
-def _is_prompt(value: object, task: Task) -> bool:
-    return isinstance(value, str) and isinstance(task.prompt, str) and value == task.prompt

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +23,15 @@ def parse_replies(seed: Artifact, journal: Journal, answers: Iterable[Answer]) -
         if (request := journal.requests.get(reply.key)) and request.kind == PROPOSE:
             shown = seed.with_state(journal.artifacts.state(request.artifact))
             journal.save("parsed", parsed(reply, request, shown))
+
+
+def stored_edits(
+    journal: Journal, request: RequestRecord, edits: Mapping[str, Sequence[dict[str, Any]]]
+) -> list[tuple[dict[str, Any], Sequence[str]]]:
+    """A reply's edits as they were parsed, or else its `edits`, and the digests of their tasks."""
+    if record := journal.parsed.get(request.key):
+        return [*zip(record.edits, record.written_for, strict=True)]
+    return [(ops, request.tasks) for ops in edits.get(request.key, ())]
 
 
 def parsed(reply: ReplyRecord, request: RequestRecord, shown: Artifact) -> ParsedRecord:

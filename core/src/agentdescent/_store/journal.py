@@ -9,6 +9,8 @@ Each entry is a list that begins with its kind. Most are `[kind, record]`, for t
   keys, which came from an outage. Those tasks stopped the run;
 - `restart, records, state`: every step is void, and the search goes on from that many records of
   its history, with this state as its best;
+- `reuse, state, stands, judge_again`: all before this came from an earlier run, whose best had this
+  state. Unless that still `stands`, it must be checked against the seed;
 - `clock, seconds`: the time spent so far.
 """
 
@@ -30,6 +32,7 @@ from agentdescent._store.records import (
     ReplyRecord,
     RequestRecord,
     RolloutRecord,
+    RowRecord,
     TaskRecord,
 )
 
@@ -46,6 +49,7 @@ class Journal:
         self.bill = Bill()
         self.seconds = 0.0
         self.tasks: dict[str, TaskRecord] = {}
+        self.rows: dict[str, RowRecord] = {}
         self.artifacts = ArtifactTable(self.add)
         self.scorers: dict[str, Any] = {}
         self.answers: dict[str, Answer] = {}
@@ -68,6 +72,10 @@ class Journal:
         self.inherited: dict[str, Answer] = {}
         """The answers stored before the last restart, which the search knows from its start."""
         self.inherited_edits: dict[str, list[dict[str, Any]]] = {}
+        self.state_to_check: dict[str, str] | None = None
+        self.to_rescore: list[RolloutRecord] = []
+        self.judge_again = False
+        """Whether the inherited edits were judged under another solver or scorer."""
 
         for entry in database.read("journal") if entries is None else entries:
             self._load(entry)
@@ -88,6 +96,10 @@ class Journal:
     def forget(self, keys: Sequence[str], tasks: Sequence[str] = ()) -> None:
         """As `rewind`, for answers and tasks that are in no step."""
         self.rewind(sys.maxsize, keys, tasks)
+
+    def reuse(self, state: dict[str, str] | None, stands: bool, judge_again: bool) -> None:
+        self.add(entry := ["reuse", state, stands, judge_again])
+        self._load(entry)
 
     def adopt_recovered(self) -> None:
         """Take in what was recovered from format 1. It waits, since a replay would tell more."""
@@ -117,6 +129,8 @@ class Journal:
             self._rewind(*entry[1:])
         elif kind == "restart":
             self._restart(*entry[1:])
+        elif kind == "reuse":
+            self._reuse(*entry[1:])
 
     def _take(self, kind: str, record: Any) -> None:
         if kind == "rollout" and not record.finished:
@@ -137,6 +151,8 @@ class Journal:
             self.parsed[record.key] = record
         elif kind == "part":
             self.parts[record.key][record.request] = record.value
+        elif kind == "row":
+            self.rows[record.digest] = record
         elif kind == "task":
             self.tasks[record.digest] = record
         else:
@@ -156,10 +172,20 @@ class Journal:
     def _restart(self, records: int, state: dict[str, str] | None) -> None:
         self._rewind(0, (), ())
         self.restarts += 1
-        self.base_records, self.base_state = records, state
+        self.base_records = records
+        if state is not None:
+            self.base_state, self.state_to_check, self.judge_again = state, None, False
+        self._inherit()
+
+    def _reuse(self, state: dict[str, str] | None, stands: bool, judge_again: bool) -> None:
+        self.base_state, self.state_to_check = (state, None) if stands else (None, state)
+        self.to_rescore, self.judge_again = list(self.unfinished.values()), judge_again
+        self._inherit()
+
+    def _inherit(self) -> None:
         self.slots = {}
         self.adopt_recovered()
-        # A rollout of format 1 whose artifact is still unknown is only a cache.
+        # A rollout whose artifact is unknown, as some of format 1 are, is only a cache.
         self.inherited = {
             key: answer
             for key, answer in self.answers.items()

@@ -9,11 +9,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from agentdescent._contracts.encoding import digest
+
 UNSCORED = "-unscored"
 
 
 def rollout_key(artifact: str, task: str, sample: int, scored: bool = True) -> str:
     return f"{artifact}{task}{sample or ''}{'' if scored else UNSCORED}"
+
+
+def topic_of(role: str, kind: str, artifact: str, tasks: Sequence[str]) -> str:
+    """What a request is about, whatever its wording. Its slot begins with this."""
+    return digest(f"{role} {kind} {artifact} {' '.join(tasks)}")
 
 
 class TaskRecord(NamedTuple):
@@ -30,6 +37,25 @@ class TaskRecord(NamedTuple):
     split: str = ""
     group: str = ""
     context: dict[str, Any] | None = None
+
+
+class RowRecord(NamedTuple):
+    """A task as a later run must know it, in digests: one of this run, or of a run that it reused.
+
+    `question` is all that the solver is given, `text` is the same up to letter case and spacing,
+    and `prompt` is that without the other columns. `looks` counts the earlier runs' results that
+    were tested on it.
+    """
+
+    digest: str
+    id: str
+    question: str
+    text: str
+    prompt: str
+    label: str
+    split: str
+    group: str
+    looks: int = 0
 
 
 class TextRecord(NamedTuple):
@@ -140,6 +166,7 @@ Answer = RolloutRecord | ReplyRecord
 
 KINDS: dict[str, Any] = {
     "task": TaskRecord,
+    "row": RowRecord,
     "text": TextRecord,
     "artifact": ArtifactRecord,
     "scorer": ScorerRecord,

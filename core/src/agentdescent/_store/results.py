@@ -64,6 +64,7 @@ def best_so_far(database: Database, stop_reason: str) -> EvolutionResult:
     unscored = {"seed_reward": None, "final_reward": None, "pooled": run.get("split") == "pooled"}
     best = seed | (load_best(database) or unscored)
     stored = {name: run[name] for name in ("seed_state", "seed_rendered", "policies")}
+    stored["reused"] = database.get("reuse", {}).get("reused")
     result = _with_history(best | stored | {"stop_reason": stop_reason}, database.read("records"))
     return evolve(result, usage=journal.bill.usage(), seconds=journal.seconds)
 

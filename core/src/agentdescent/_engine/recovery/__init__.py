@@ -12,7 +12,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from agentdescent._contracts.encoding import digest
 from agentdescent._engine.proposals import PROPOSE
 from agentdescent._engine.recovery.guesses import Guesses
 from agentdescent._engine.recovery.requests import Requests
@@ -24,7 +23,7 @@ from agentdescent._engine.tasks import TaskIndex
 from agentdescent._store.database import Database
 from agentdescent._store.history import History
 from agentdescent._store.journal import Journal
-from agentdescent._store.records import EditRecord, RequestRecord
+from agentdescent._store.records import EditRecord, RequestRecord, topic_of
 
 _TRIES = (300, 1000, 4000)
 """For each unknown digest, in each pass over the run. What one pass finds helps the next."""
@@ -101,7 +100,7 @@ def _store_requests(journal: Journal, timeline: Timeline, sets: Sets, requests: 
             artifact = sets.seed.with_state(sets.state(shown.edits))
             journal.artifacts.store_recovered(artifact)
             subject = (PROPOSE, artifact.fingerprint, shown.tasks)
-            topic = digest(f"{role} {PROPOSE} {artifact.fingerprint} {' '.join(shown.tasks)}")
+            topic = topic_of(role, *subject)
             request = RequestRecord(reply.key, f"{topic}-0", role, *subject)
             journal.save("recovered-request", request)
             journal.save("parsed", parsed(reply, request, artifact))

@@ -24,6 +24,13 @@ alternative_option = click.option(
     metavar="NAME",
     help="Take what the run stored beside its result, such as `uncommitted` or `unfolded`.",
 )
+from_option = click.option(
+    "--from",
+    "reuse",
+    type=PATH,
+    metavar="RUN",
+    help="Start from an earlier run's outputs and proposals, and keep each row in its split.",
+)
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object on standard output."
 )
