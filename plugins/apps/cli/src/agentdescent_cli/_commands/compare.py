@@ -19,7 +19,8 @@ from agentdescent import (
     paired_interval,
 )
 from agentdescent.metrics import compare as compare_metrics
-from agentdescent_cli._commands.common import PATH, json_option
+from agentdescent_cli._commands.common import PATH, json_option, result_option
+from agentdescent_cli._commands.retest import compare_on
 from agentdescent_cli._comparable import same_scorer, same_test_rows
 from agentdescent_cli._results import choose_result
 from agentdescent_cli._terminal.metrics import constraint_rows, estimate, metrics_data
@@ -41,9 +42,35 @@ Scores = dict[str, MetricScore]
 
 @click.command()
 @click.argument("runs", type=PATH, nargs=-1, required=True)
+@click.option(
+    "--on", "file", type=PATH, metavar="FILE", help="New rows, with the columns of the run's data."
+)
+@click.option("--config", type=PATH, help="With --on, the config to use. [default: the run's]")
+@result_option
 @json_option
-def compare(runs: tuple[Path, ...], as_json: bool) -> None:
-    """Set runs with the same test rows side by side. Differences are from the first."""
+def compare(
+    runs: tuple[Path, ...],
+    file: Path | None,
+    config: Path | None,
+    number: int | None,
+    as_json: bool,
+) -> None:
+    """Set runs with the same test rows side by side, or test one run on new rows.
+
+    Differences are from the first run. With --on, the run's seed and its result are scored on
+    those rows of FILE that the run has not seen, within the config's budgets.
+    """
+    if file and len(runs) > 1:
+        raise ConfigError("--on tests one run's result against its seed; name one run")
+    if file:
+        compare_on(runs[0], file, config, number, as_json)
+    elif config or number is not None:
+        raise ConfigError("--config and --result are for a test on new rows; name them with --on")
+    else:
+        _side_by_side(runs, as_json)
+
+
+def _side_by_side(runs: tuple[Path, ...], as_json: bool) -> None:
     stored = [_tested(run) for run in runs]
     # Every pair, since a run of format 1 can match two that do not match each other.
     for (first, one), (second, other) in combinations(zip(runs, stored, strict=True), 2):
