@@ -21,6 +21,7 @@ from agentdescent._engine.settings import Settings
 from agentdescent._engine.splits import Splits
 from agentdescent._store.reading import open_run, read_evidence
 
+_ENOUGH_FOR_THE_COLUMNS = 10_000
 _JINJA = re.compile(
     r"\{%[-+]?\s*[a-z]+\b[^{}]*%\}"  # a statement
     r"|\{\{-\s*[^\W\d][^{}]*\}\}"  # an expression that trims the space before it
@@ -41,7 +42,9 @@ def fill_from_columns(
     """Make inputs of the annotations that the seed names, and withhold the others from edits."""
     if not (_is_prose(seed) or declared(settings.run or settings.agent, SupportsChat)):
         return splits, []  # the braces are code, and nothing fills them
-    annotations = annotation_names(chain.from_iterable(splits.by_name().values()))
+    annotations = annotation_names(
+        task for tasks in splits.by_name().values() for task in tasks[:_ENOUGH_FOR_THE_COLUMNS]
+    )
     names = [placeholder.strip("{ }") for placeholder in placeholders(seed.render())]
     seed.withheld = frozenset(annotations - {"input", *names})
     if not (columns := columns_for(names, annotations)):

@@ -35,7 +35,7 @@ class Pool(HeldOut):
         super().__init__(setup, runtime)
         runtime.rollouts.droppable.add("held_out")
         self._digest = runtime.tasks.digest
-        self._pool = {task.id: task for task in setup.splits.searched}
+        self._tasks = setup.splits.searched
         self._left_out: set[str] = set()
         self._hopeless = 0
         self._settled_on: Sequence[Task] | None = None
@@ -45,10 +45,12 @@ class Pool(HeldOut):
         chosen = {self._digest(task): task for task in tasks}
         if not chosen:
             raise ContractError("score_on() needs at least one task")
+        ids = {task.id for task in chosen.values()}
+        own = {self._digest(task): task for task in self._tasks if task.id in ids}
         for digest, task in chosen.items():
-            if task.id not in self._pool or self._digest(self._pool[task.id]) != digest:
+            if digest not in own:
                 raise ContractError(f"score_on() takes tasks of run.train, unlike {task.id!r}")
-        self._choose([self._pool[task.id] for task in chosen.values()])
+        self._choose([own[digest] for digest in chosen])
 
     def measurable(self) -> Sequence[Task]:
         if len(hopeless := self._broker.failures.hopeless) > self._hopeless:
@@ -107,7 +109,7 @@ class Pool(HeldOut):
 
     @cached_property
     def _shuffled(self) -> list[Task]:
-        return random.Random(self._settings.seed).sample([*self._pool.values()], len(self._pool))
+        return random.Random(self._settings.seed).sample(self._tasks, len(self._tasks))
 
     def _sample(self) -> list[Task]:
         return self._usable(self._shuffled)[:_ENOUGH_FOR_A_TARGET]
@@ -128,7 +130,7 @@ class Pool(HeldOut):
     def _final_score(self, head: Artifact, tasks: Sequence[Task], last: Scored) -> Scored:
         self._measure_in_part(head, tasks)
         is_new = head.state != last.artifact.state
-        if is_new and not self._known_score(head, self._pool.values()):
+        if is_new and not self._known_score(head, self._tasks):
             # The test's budget is worth less than the result, but more than a wider score.
             lent = self._runtime.forecast.borrowable(self._runtime.budget.lost_calls)
             self._measure_in_part(head, tasks, lent)
@@ -137,7 +139,7 @@ class Pool(HeldOut):
         if len(self._rejected(head, tasks)) > most_missing(len(tasks)):
             self._runtime.diagnostics.warn("the service rejected the last head on too many tasks")
             return last
-        scored = self._known_score(head, tasks) or self._known_score(head, self._pool.values())
+        scored = self._known_score(head, tasks) or self._known_score(head, self._tasks)
         if not scored or (not is_new and len(scored.tasks) <= len(last.tasks)):
             return last
         self._runtime.diagnostics.warn(

@@ -7,12 +7,19 @@ import string
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
 
 from agentdescent import Task
 from agentdescent.workspaces import files_of
 from agentdescent_data._limits import in_bulk
 from agentdescent_data._table import fold
 
+_BATCH = 4096
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001)))).encode()
+"""The bytes of every kind of space. Some are in letters too, which only makes outlines coarser."""
 _NOT_LETTERS = (string.digits + string.punctuation + string.whitespace).encode()
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
@@ -23,13 +30,32 @@ _OVERLAP = 0.8
 _MOST_BY_WORDS, _MOST_CANDIDATES = 10_000, 20
 
 
-def copies(tasks: Sequence[Task]) -> list[list[Task]]:
-    """Every task, in a list with those that ask the same."""
-    found: dict[Hashable, list[Task]] = defaultdict(list)
-    for task in tasks:
-        text = fold(task.prompt)
-        found[(text, context) if (context := _context(task)) else text].append(task)
-    return list(found.values())
+def copies(tasks: Sequence[Task]) -> list[list[int]]:
+    """The places of each set of two or more tasks that ask the same."""
+    _, outline, counts = np.unique(
+        _outlines(tasks, _SPACES), return_inverse=True, return_counts=True
+    )
+    found: dict[Hashable, list[int]] = defaultdict(list)
+    for index in np.flatnonzero(counts[outline] > 1).tolist():
+        found[fold(tasks[index].prompt), _context(tasks[index])].append(index)
+    return [places for places in found.values() if len(places) > 1]
+
+
+def _outlines(tasks: Sequence[Task], ignored: bytes) -> NDArray[np.int64]:
+    """A hash of each prompt without its letter case and these bytes.
+
+    Only tasks that share one need comparing. Many prompts are folded as one text, which is several
+    times as quick as folding each.
+    """
+    hashes: list[int] = []
+    for start in range(0, len(tasks), _BATCH):
+        prompts = [str(task.prompt).replace("\0", "") for task in tasks[start : start + _BATCH]]
+        hashes += map(hash, _stripped("\0".join(prompts), ignored).split(b"\0"))
+    return np.array(hashes, dtype=np.int64)
+
+
+def _stripped(text: str, ignored: bytes) -> bytes:
+    return normalize("NFC", text).casefold().encode(errors="replace").translate(None, ignored)
 
 
 def _context(task: Task) -> Hashable:
@@ -42,7 +68,7 @@ def _context(task: Task) -> Hashable:
 @in_bulk()
 def duplicates(tasks: Sequence[Task]) -> list[list[Task]]:
     """The sets of two or more tasks whose inputs differ only in letter case or spacing."""
-    return [same for same in copies(tasks) if len(same) > 1]
+    return [[tasks[index] for index in places] for places in copies(tasks)]
 
 
 @in_bulk()
@@ -64,13 +90,14 @@ def _by_letters(tasks: Sequence[Task], others: Sequence[Task]) -> Iterator[tuple
     for index, task in enumerate(tasks):
         if (letters := _letters(task)) or task.context_key:
             waiting[letters].setdefault(_rest(task), []).append(index)
-    for other in others:
-        if alike := waiting.get(_letters(other)):
-            yield from ((index, other) for index in alike.pop(_rest(other), ()))
+    alike = np.isin(_outlines(others, _NOT_LETTERS), _outlines(tasks, _NOT_LETTERS))
+    for other in map(others.__getitem__, np.flatnonzero(alike).tolist()):
+        if unpaired := waiting.get(_letters(other)):
+            yield from ((index, other) for index in unpaired.pop(_rest(other), ()))
 
 
 def _letters(task: Task) -> bytes:
-    return str(task.prompt).casefold().encode(errors="replace").translate(None, _NOT_LETTERS)
+    return _stripped(str(task.prompt), _NOT_LETTERS)
 
 
 def _rest(task: Task) -> Hashable:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import random
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from itertools import chain
+from collections.abc import Sequence
+from itertools import chain, filterfalse
 
 from agentdescent import ConfigError, Task
 from agentdescent_data._duplicates import copies
@@ -24,40 +24,48 @@ def split_tasks(
     if not 0 <= share <= 1:
         raise ConfigError(f"share must be a number from 0 to 1, not {share!r}")
     rng = random.Random(seed)
-    units = copies(tasks)
-    if any(task.group is not None for task in tasks):
-        units = _joined(units)
-    by_label: dict[Hashable, list[list[Task]]] = defaultdict(list)
-    for unit in rng.sample(units, len(units)):
-        by_label[repr(unit[0].expected)].append(unit)
+    # A unit is a task, or all that must stay with it. It is known by the place of its first task.
+    units = _units(tasks)
+    followers = {index for places in units.values() for index in places[1:]}
+    firsts = [*filterfalse(followers.__contains__, range(len(tasks)))]
+    labels: dict[str, list[int]] = defaultdict(list)
+    label_of = [labels[repr(task.expected)] for task in tasks]
+    in_order: list[list[int]] = []
+    for first in rng.sample(firsts, len(firsts)):
+        if not (label := label_of[first]):
+            in_order.append(label)
+        label.append(first)
 
     # One running quota across the labels, so that rounding evens out over the rare ones.
-    rest: list[Task] = []
-    taken: list[Task] = []
-    for unit in chain.from_iterable(by_label.values()):
+    rest: list[int] = []
+    taken: list[int] = []
+    for first in chain.from_iterable(in_order):
+        unit = units.get(first) or (first,)
         due = share * (len(rest) + len(taken) + len(unit)) - len(taken)
         (taken if due >= len(unit) / 2 else rest).extend(unit)
     rng.shuffle(rest)
     rng.shuffle(taken)
-    return rest, taken
+    return [tasks[index] for index in rest], [tasks[index] for index in taken]
 
 
-def _joined(units: list[list[Task]]) -> list[list[Task]]:
-    """Units that share a group become one, also by way of others."""
-    leaders = list(range(len(units)))
+def _units(tasks: Sequence[Task]) -> dict[int, list[int]]:
+    """The places of tasks that are copies or share a group, also by way of others."""
+    groups: dict[str, list[int]] = defaultdict(list)
+    for index, task in enumerate(tasks):
+        if task.group is not None:
+            groups[task.group].append(index)
+    leaders: dict[int, int] = {}
 
     def leader(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = leaders[leaders[index]]
-            index = leaders[index]
+        while (above := leaders.setdefault(index, index)) != index:
+            leaders[index] = leaders[above]
+            index = leaders[above]
         return index
 
-    first_of: dict[str, int] = {}
-    for index, unit in enumerate(units):
-        for task in unit:
-            if task.group is not None:
-                leaders[leader(index)] = leader(first_of.setdefault(task.group, index))
-    joined: dict[int, list[Task]] = defaultdict(list)
-    for index, unit in enumerate(units):
-        joined[leader(index)] += unit
-    return list(joined.values())
+    for first, *others in chain(copies(tasks), groups.values()):
+        for other in others:
+            leaders[leader(other)] = leader(first)
+    units: dict[int, list[int]] = defaultdict(list)
+    for index in sorted(leaders):
+        units[leader(index)].append(index)
+    return {places[0]: places for places in units.values()}

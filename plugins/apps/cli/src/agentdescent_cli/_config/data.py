@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from agentdescent_data import holds_messages, read_tasks, split_tasks
 # Fixed, so that a larger budget resumes on the same split; capped, as each row is paid for often.
 _DEFAULT_SPLITS = {"test": (0.2, 300), "held_out": (0.25, 200)}
 FEWEST_ROWS = 6
+_MANY_ROWS = 50_000
 _CHAT_KEYS = ("history", "images", "tools")
 
 
@@ -32,6 +34,8 @@ class Splits:
 def read_splits(config: Config, run_dir: Path | None = None) -> Splits:
     rest = read_file(config, config.data["path"], run_dir)
     total, taken = len(rest), {}
+    if total > _MANY_ROWS:
+        gc.freeze()  # They last as long as the command, and every collection would walk them.
     for name in _DEFAULT_SPLITS:
         if isinstance(given := config.data.get(name), str):
             taken[name] = read_file(config, given, run_dir)
