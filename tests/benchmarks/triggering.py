@@ -1,6 +1,6 @@
 """CLINC's six intents as six skills, among which MiniLM chooses by description.
 
-python -m benchmarks.triggering [--seeds 3] [--cases 120] [--only ROW]
+python -m benchmarks.triggering [--seeds 3] [--cases 120] [--only START]
 
 Each skill's description is improved in a run of its own, against the other five as they began.
 The reflector is `keywords`, a script: no language model writes an edit.
@@ -36,12 +36,7 @@ VAGUE = {
     "translate": "Helps with words.",
     "weather": "Tells what it is like outside.",
 }
-BOUND = {"false_trigger": {"max": "seed"}}
-ROWS = {
-    "vague": (VAGUE, None),
-    "vague, constrained": (VAGUE, BOUND),
-    "clear, constrained": (CLEAR, BOUND),
-}
+STARTS = {"vague": VAGUE, "clear": CLEAR}
 CALLS_A_CASE = 10
 
 
@@ -65,7 +60,7 @@ def cases(rows, name, prefix):
     return [Task(f"{prefix}{n}", text, expected=to == name) for n, (text, to) in enumerate(rows)]
 
 
-def improve(skills, name, router, count, seed, constraints):
+def improve(skills, name, router, count, seed):
     rng, train = random.Random(f"{name} {seed}"), rows_of("train")
     sides = [[row for row in train if (row[1] == name) == wanted] for wanted in (True, False)]
     rows = rng.sample([row for side in sides for row in rng.sample(side, count // 2)], count)
@@ -77,7 +72,7 @@ def improve(skills, name, router, count, seed, constraints):
         reflector=keywords,
         strategy=Description(skills / name),
         policies=Policies(aggregator="credit"),
-        constraints=constraints,
+        constraints={"false_trigger": {"max": "seed"}},
         test=test,
         max_calls=CALLS_A_CASE * count + 2 * len(test),
         seed=seed,
@@ -110,7 +105,7 @@ def row_of(label, runs, together):
 
 
 def measure(label, router, count, seeds):
-    descriptions, bound = ROWS[label]
+    descriptions = STARTS[label]
     with tempfile.TemporaryDirectory() as folder:
         skills = Path(folder)
         for name, text in descriptions.items():
@@ -118,7 +113,7 @@ def measure(label, router, count, seeds):
             front_matter = f"---\nname: {name}\ndescription: {text}\n---\n"
             (skills / name / "SKILL.md").write_text(front_matter, encoding="utf-8")
         runs = [
-            {name: improve(skills, name, router, count, seed, bound) for name in descriptions}
+            {name: improve(skills, name, router, count, seed) for name in descriptions}
             for seed in seeds
         ]
     texts = [
@@ -137,12 +132,12 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--cases", type=int, default=120)
-    parser.add_argument("--only", choices=ROWS)
+    parser.add_argument("--only", choices=STARTS)
     options, router = parser.parse_args(), Router()
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     print("| Start | Missed | False triggers | Runs in which those rose | Wrong, all six in |")
     print("|---|---|---|---|---|")
-    labels = [options.only] if options.only else ROWS
+    labels = [options.only] if options.only else STARTS
     found = {label: measure(label, router, options.cases, seeds) for label in labels}
     for label, descriptions in found.items():
         print(f"\nThe first seed's results from {label}:", *descriptions.values(), sep="\n")

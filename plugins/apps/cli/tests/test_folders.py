@@ -4,6 +4,7 @@ import pytest
 
 from agentdescent import Policies, Task, evolve, open_run
 from agentdescent_files import Folder, read_directory
+from support import quiz
 from support.cli import SKILLED, cli, editor, skill_config
 
 FRONT = "---\r\nname: quiz\r\ndescription:   'Answers a quiz.'\r\n---\r\n"
@@ -61,6 +62,7 @@ def test_a_directory_is_edited_by_blocks_and_the_rest_comes_back_unchanged(serve
     before = read_directory(skill := write_skill(tmp_path / "quiz"))
     cli("run", config)
     assert "syntax-error" in open_run(tmp_path / "runs/quiz").result.problems
+    assert re.search(r"^SKILL\.md .* Mind topic-3", cli("show", tmp_path / "runs/quiz").out, re.M)
     cli("apply", tmp_path / "runs/quiz")
     after = read_directory(skill)
     assert after == open_run(tmp_path / "runs/quiz").result.state
@@ -88,3 +90,15 @@ def test_a_stored_run_of_files_resumes_from_a_config_that_names_no_strategy(serv
     cli("run", quick_config(tmp_path, server, run={"max_calls": 130}))
     result = open_run(tmp_path / "runs/quiz").result
     assert (result.policies["strategy"]["name"], result.state) == ("files", {"SKILL.md": SKILLED})
+
+
+def test_a_run_that_is_under_way_gives_its_best_so_far_as_files(tmp_path):
+    seen = []
+    result = evolve(
+        **quiz.options(propose=None, reflector=lessons, rounds=1),
+        strategy=Folder(write_skill(tmp_path / "quiz")),
+        run_dir=tmp_path / "run",
+        on_round=lambda row: seen.append(open_run(tmp_path / "run").result),
+    )
+    assert (seen[-1].state, seen[-1].seed_state) == (result.state, result.seed_state)
+    assert "Mind topic" in seen[-1].state["SKILL.md"]

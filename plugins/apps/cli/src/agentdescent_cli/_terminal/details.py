@@ -50,15 +50,19 @@ def print_decisions(result: EvolutionResult, everything: bool) -> None:
 
 def _print_edits(result: EvolutionResult, edits: Sequence[EditEvidence]) -> None:
     """A column that the optimizer did not fill is left out."""
-    has_parts = result.policies.get("strategy", {}).get("name") == "parts"
+    strategy = result.policies.get("strategy", {}).get("name")
+    has_parts, has_files = strategy == "parts", strategy == "folder"
+    # The first version has the seed under the search's own keys, which may be finer.
+    seed = result.seed_state | (result.ledger_log[-1].ops if result.ledger_log else {})
     columns: dict[str, list[Any]] = {
         "Part": [e.key.partition("/")[0] * has_parts for e in edits],
+        "File": [e.key.partition("//")[0] * has_files for e in edits],
         "Effect": ["" if e.effect is None else f"{e.effect:+.3f}" for e in edits],
         "95% interval": [" to ".join(f"{end:+.3f}" for end in e.interval or ()) for e in edits],
         "Fixed": [len(e.fixed) for e in edits],
         "Broke": [len(e.broke) for e in edits],
         "Evidence": [e.reason.partition(":")[0] for e in edits],
-        "Edit": [clip(e.value or f"(deleted) {result.seed_state.get(e.key, '')}") for e in edits],
+        "Edit": [clip(e.value or f"(deleted) {seed.get(e.key, '')}") for e in edits],
     }
     filled = {title: cells for title, cells in columns.items() if any(cells)}
     table(list(filled), zip(*filled.values(), strict=True))
