@@ -57,6 +57,13 @@ _SEARCHED = "a run of this config learns from {} rows, so its result's score on 
     help="The run with that alternative. [default: runs/CONFIG]",
 )
 @result_option
+@click.option(
+    "--from",
+    "reuse",
+    type=PATH,
+    metavar="RUN",
+    help="Divide the rows as this run did. [default: the run of the artifact, if it has one]",
+)
 @click.option("--fail-under", type=click.FloatRange(0, 1), help="Exit with 1 below this score.")
 @click.option("--output", type=PATH, metavar="FILE.csv", help="A new file for each row's answer.")
 @json_option
@@ -67,6 +74,7 @@ def eval_(
     alternative: str | None,
     run_dir: Path | None,
     number: int | None,
+    reuse: Path | None,
     fail_under: float | None,
     output: Path | None,
     as_json: bool,
@@ -82,13 +90,17 @@ def eval_(
     instead, other = artifact and artifact.absolute(), None
     if alternative is None:
         chosen = _result_at(instead)
+        run_dir = instead.parent if instead and chosen else None
     else:
         run_dir = run_dir or loaded.run_dir
         chosen = choose_result(open_run(run_dir), run_dir, number)
         other = choose_alternative(chosen.result, run_dir, alternative)
     if note := chosen.note if chosen else None:
         say(f"note: {note}", "yellow", stderr=True)
-    with watching(None, "scoring") as on_progress, opened(loaded, artifact=instead) as job:
+    with (
+        watching(None, "scoring") as on_progress,
+        opened(loaded, None, instead, reuse or run_dir) as job,
+    ):
         tasks, options = _tasks(job.splits, split), job.eval_options()
         if other:
             options["initial_state"] = _state_of(other, options["strategy"])
