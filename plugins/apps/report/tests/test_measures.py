@@ -24,21 +24,19 @@ def sections(tmp_path, **changes):
     given = manners.options(run=traced, policies=Policies(aggregator="credit"), max_calls=260)
     evolve(**given | changes, run_dir=tmp_path / "run")
     page = write_report(tmp_path / "run", tmp_path / "report.html").read_text()
-    assert "<script" not in page
+    assert SCRIPT not in page
     found = re.findall(r'<section id="(\w+)"(.*?)</section>', page, re.DOTALL)
     return {
         name: html.unescape(" ".join(re.sub("<.*?>", " ", body).split())) for name, body in found
     }
 
 
-def test_it_gives_metrics_constraints_and_bounded_traces(tmp_path):
+def test_it_gives_metrics_constraints_and_whole_traces(tmp_path):
     page = sections(tmp_path, samples=2)
     assert "polite 1 0.674 to 1 1 0.674 to 1 +0 -0.231 to +0.231 10" in page["metrics"]
     assert "held polite min seed" in page["metrics"] and "each run 2 times" in page["verdict"]
-    for name, rollouts in [("examples", 16), ("traces", 2)]:
-        for text in (f"tool {SCRIPT}", "error no such city", "steps cut", "the end"):
-            assert page[name].count(text) >= rollouts
-        assert len(page[name]) < 5000 * rollouts
+    for text in (f"tool {SCRIPT}", "error no such city", f"step 30 {'x' * 300}", "the end"):
+        assert page["examples"].count(text) == 10 * 2 * 2  # tasks, artifacts and samples
 
 
 def test_the_verdict_names_a_constraint_that_broke_on_the_test(tmp_path):
@@ -48,12 +46,15 @@ def test_the_verdict_names_a_constraint_that_broke_on_the_test(tmp_path):
 
     page = sections(tmp_path, run=run)
     assert re.search("Better: .*, but it broke the constraint on polite", page["verdict"])
-    assert "broken polite min seed" in page["metrics"] and "traces" not in page
+    assert "broken polite min seed" in page["metrics"] and "Trace of" not in page["examples"]
 
 
 def test_a_run_with_no_test_shows_the_traces_of_its_search(tmp_path):
     page = sections(tmp_path, test=None)
-    assert re.search(r"first\. train-\d+ .{,25} on topic-0 Result 0 wrong", page["traces"])
+    assert "tasks of the search that the result was run on" in page["examples"]
+    assert re.search(
+        r"Still wrong .* on topic-0 .*? Result 0 wrong.*? Trace of 64", page["examples"]
+    )
     assert "untested polite min seed" in page["metrics"]
 
 

@@ -1,54 +1,306 @@
 """The page, in a real browser."""
 
-import shutil
+import tarfile
 from itertools import combinations
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import sync_playwright
 
-from agentdescent import Policies, Task, evolve
+from agentdescent import BackendError, Task, evolve
+from agentdescent_document import Parts, RenderedParts
+from agentdescent_files import Folder, read_directory
 from agentdescent_report import write_report
-from support import quiz
-
-SCRIPT = "<script>document.title = 'ran'</script><img src=x>"
+from agentdescent_report._page import room
+from support import chats, desk, quiz
+from support.desk import LONG, MARKUP
 
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    with desk.chromium() as browser:
+        yield browser
 
 
-@pytest.mark.parametrize("width", [1200, 360])
-def test_it_needs_nothing_fits_the_window_and_shows_data_as_text(browser, width, tmp_path):
-    def propose(rendered, task, output, reward):
-        return f"{quiz.topic(task)} {SCRIPT} {'w' * 200}"
-
-    test = [Task(f"t{n}", f"{SCRIPT} topic-{n % 6}", expected="right") for n in range(12)]
-    given = quiz.options(propose=propose, test=test, policies=Policies(aggregator="credit"))
-    evolve(**given, max_calls=300, run_dir=tmp_path / "run")
-    address = write_report(tmp_path / "run", tmp_path / "report.html", title=SCRIPT).as_uri()
-
-    page, heard = browser.new_page(viewport={"width": width, "height": 800}), []
-    page.on("console", lambda message: heard.append(message.text))
-    page.on("pageerror", heard.append)
-    page.on("request", lambda request: heard.append(request.url))
-    page.goto(address)
-    assert heard == [address] and page.title() != "ran"
-    text = page.inner_text("body")
-    assert "Better" in text and f"{SCRIPT} topic-0" in text and f"topic-0 {SCRIPT}" in text
-    assert page.locator("script").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+@pytest.fixture(scope="module")
+def shared_tab(browser):
+    """Opening a tab takes longer than most of the tests do."""
+    return browser.new_page(permissions=["clipboard-read", "clipboard-write"])
 
 
-def test_a_huge_run_stays_small_and_says_what_is_left_out(tmp_path):
-    test = [Task(f"t{n}", f"{n} {'<' * 4000} topic-{n % 6}", expected="right") for n in range(1500)]
-    seed = {f"r{n}": f"{n} {'&' * 2000}" for n in range(1500)}
-    evolve(**quiz.options(test=test, initial_state=seed), rounds=2, run_dir=tmp_path / "run")
-    page = write_report(tmp_path / "run", tmp_path / "report.html")
-    assert page.stat().st_size < 5_000_000 and "left out" in page.read_text().lower()
+@pytest.fixture
+def tab(shared_tab):
+    shared_tab.set_viewport_size({"width": 1200, "height": 800})
+    shared_tab.emulate_media(media="screen", color_scheme="light")
+    return shared_tab
+
+
+def reported(folder, **given):
+    result = evolve(**given, run_dir=folder / "run")
+    path = write_report(folder / "run", folder / "report.html", title=MARKUP, tasks=given["test"])
+    return SimpleNamespace(result=result, address=path.as_uri(), run=folder / "run")
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    return reported(tmp_path_factory.mktemp("desk"), **desk.options())
+
+
+@pytest.fixture
+def page(tab, report):
+    tab.goto(report.address)
+    return tab
+
+
+def shown(page):
+    """The ids of the examples that can be seen."""
+    return set(page.locator("#examples .example:visible .id").all_text_contents())
+
+
+def ids(*numbers):
+    return {f"test-{n}" for n in numbers}
+
+
+def downloaded(page, link):
+    with page.expect_download() as download:
+        link.click()
+    return Path(download.value.path())
+
+
+def test_it_makes_no_request_fits_the_window_and_shows_data_as_text(tab, report):
+    heard = []
+    listeners = {
+        "console": lambda m: heard.append(m.text),
+        "request": lambda r: heard.append(r.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.goto(report.address)
+    tab.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert [url for url in heard if not url.startswith("data:")] == [report.address]
+    assert tab.inner_text("h1") == MARKUP and tab.locator("script").count() == 1
+    for width in (1200, 360):
+        tab.set_viewport_size({"width": width, "height": 800})
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_its_policy_runs_no_other_script(page):
+    page.evaluate("""document.body.append(
+        Object.assign(document.createElement("script"), {text: "document.title = 'ran'"}))""")
+    assert page.title() != "ran"
+
+
+def test_it_answers_the_reviewers_questions_in_order(page):
+    sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
+    assert sections[:3] == ["verdict", "confidence", "cost"]
+    assert sections[-5:] == ["changes", "examples", "labels", "next", "search"]
+    assert "24 fixed 6 still right 6 still wrong 1 got worse" in page.text_content(".legend")
+
+
+def test_a_lines_evidence_opens_as_the_examples_that_it_fixed(page, report):
+    (edit,) = (e for e in report.result.explanation if e.kept and "topic-1" in e.value)
+    line = page.locator(".line.added", has_text="Mind topic-1.")
+    line.locator("summary").first.click()
+    assert line.locator(".example:visible .id").all_text_contents() == list(edit.fixed) != []
+    line.locator(".example > summary").first.click()
+    without, with_it = line.locator(".answer:visible").all_inner_texts()
+    assert without.startswith("Without the edit 0") and "billing" in without
+    assert with_it.startswith("With the edit 1") and "login" in with_it
+    broke = page.locator(".evidence .card", has_text="Broke").first.text_content()
+    assert f"A fragile train parcel {MARKUP} {LONG}" in broke
+
+
+def test_under_the_pipeline_a_line_has_the_evidence_of_its_version(tab, tmp_path):
+    tab.goto(reported(tmp_path, **desk.options("pipeline", max_calls=260)).address)
+    cards = " ".join(tab.locator(".evidence .card").all_text_contents())
+    assert "held ticket 0 on topic-0" in cards and "The version before 0" in cards
+    assert "held-fragile" in tab.locator(".evidence .card", has_text="Broke").text_content()
+
+
+def test_an_example_opens_whole(page):
+    example = page.locator("#worse .example")
+    for summary in example.locator(".inner > summary").all():
+        summary.click()
+    text = example.inner_text()
+    assert f"{MARKUP} {LONG} topic-4" in text and text.count(f"Step. {LONG}") == 2
+    for part in ("user Is it wet here?", 'calls weather({"city": "Oslo"})', "tool weather rain"):
+        assert part in text
+    for part in ("The sky now.", "Zoë", "It belongs in login.", "letters 7", "error no such city"):
+        assert part in text
+    assert "Image at https://example.com/parcel.png" in text
+    images = example.locator("img").evaluate_all("all => all.map(i => [i.src, i.naturalWidth])")
+    assert images == [[chats.DATA_URL, 1]] * 2
+
+
+def test_rows_are_filtered_by_word_label_outcome_and_answer(page):
+    assert len(shown(page)) < 37 and ids(*range(5, 36, 6)) < shown(page)
+    page.get_by_label("Outcome").select_option(label="Still wrong")
+    assert shown(page) == ids(*range(5, 36, 6))
+    page.get_by_label("Outcome").select_option(label="Fixed")
+    page.locator("#label").select_option(label="login")
+    assert shown(page) == ids(*range(1, 36, 6))
+    page.get_by_role("searchbox").fill("TICKET 13")
+    assert shown(page) == ids(13) and page.inner_text("#matches") == "1 of 37 examples match."
+    page.locator("nav").get_by_text("Got worse").click()
+    page.get_by_role("searchbox").fill("no such city")
+    assert shown(page) == {"test-fragile"}
+    page.get_by_role("searchbox").fill("expected")  # a word of the page's own
+    assert not shown(page)
+    page.get_by_role("link", name="login answered with billing").click()
+    assert shown(page) == {*ids(*range(1, 36, 6)), "test-fragile"}
+
+
+def test_confused_labels_are_counted_before_and_after(page):
+    cells = "rows => rows.map(row => [...row.querySelectorAll('td')].map(td => +td.textContent))"
+    before, after = (
+        m.locator("tbody tr").evaluate_all(cells) for m in page.locator(".matrix").all()
+    )
+    assert before == [[0, 0, 12], [6, 7, 0], [0, 12, 0]]
+    assert after == [[12, 0, 0], [1, 12, 0], [0, 6, 6]]
+
+
+def test_it_works_by_keyboard(page):
+    page.get_by_role("searchbox").focus()
+    page.keyboard.type("topic-2")
+    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    assert "It belongs in shipping." in page.inner_text("#fixed .example[open]")
+    page.get_by_role("searchbox").clear()
+    page.locator("#fixed .further").press("Enter")
+    assert page.locator("#fixed .example:visible").count() == 24
+    assert page.evaluate("document.activeElement.closest('.group').id") == "fixed"
+
+
+def test_it_is_dark_on_a_dark_screen_and_light_on_paper(page):
+    def brightness(**media):
+        page.emulate_media(color_scheme="dark", **media)
+        color = page.evaluate("getComputedStyle(document.body).color")
+        return int(color.removeprefix("rgb(").partition(",")[0])
+
+    assert brightness(media="screen") > 200 and brightness(media="print") < 60
+
+
+@pytest.mark.parametrize("has_clipboard", [True, False])
+def test_the_result_is_copied_byte_for_byte(page, report, has_clipboard):
+    assert report.result.rendered.startswith(desk.SEED)
+    page.evaluate("window.clipboard = navigator.clipboard; clipboard.writeText('')")
+    if not has_clipboard:  # as over plain http
+        page.evaluate("delete Navigator.prototype.clipboard")
+    page.get_by_role("button", name="Copy").click()
+    page.get_by_role("button", name="Copied").wait_for()
+    assert page.evaluate("clipboard.readText()") == report.result.rendered
+    assert page.text_content("#result .text") == report.result.rendered.replace("\x1b", r"\x1b")
+
+
+def test_with_scripts_off_it_reads_prints_and_downloads_whole(browser, report):
+    page = browser.new_page(java_script_enabled=False)
+    page.goto(report.address)
+    assert len(shown(page)) == 37 and not page.locator("button:visible, input:visible").count()
+    saved = downloaded(page, page.locator(".download"))
+    assert saved.read_bytes() == report.result.rendered.encode()
+    assert hidden_in_print(page) == []
+
+
+def test_print_has_the_rows_that_a_filter_hides(page):
+    page.get_by_role("searchbox").fill("fragile")
+    assert hidden_in_print(page) == []
+
+
+def hidden_in_print(page):
+    hidden = "all => all.filter(each => !each.checkVisibility()).map(each => each.textContent)"
+    texts = page.locator("main .text, main dd")
+    assert len(texts.evaluate_all(hidden)) > 100
+    page.emulate_media(media="print")
+    return texts.evaluate_all(hidden)
+
+
+def test_each_part_has_its_own_diff_and_download(tab, tmp_path):
+    def propose(*failure):
+        return (rule := desk.propose(*failure)) and f'<insert after="router.1">{rule}</insert>'
+
+    parts = Parts({"router": "\ufeffRoute.\r\n\r\nNow.\r\n", "tool": "Looks up."})
+    report = reported(tmp_path, **desk.options(strategy=parts, initial_state=None, propose=propose))
+    tab.goto(report.address)
+    assert tab.locator("#changes .diff h3").all_inner_texts() == ["router"]
+    assert tab.locator(".line.added .example").count() > 0
+    router = RenderedParts(report.result.rendered).parts["router"]
+    assert downloaded(tab, tab.get_by_label("Download router.txt")).read_bytes() == router.encode()
+    tab.get_by_role("button", name="Copy").first.click()
+    tab.get_by_role("button", name="Copied").wait_for()
+    assert tab.evaluate("navigator.clipboard.readText()") == router
+
+
+def test_a_folder_has_a_diff_for_each_file_and_downloads_whole(tab, tmp_path):
+    def propose(*failure):
+        rule = desk.propose(*failure)
+        return rule and f'<insert path="notes.md" after="1">{rule}</insert>'
+
+    (folder := tmp_path / "folder").mkdir()
+    (folder / "notes.md").write_bytes(b"# Notes\r\n\r\nRoute.\r\n")
+    (folder / "logo.png").write_bytes(chats.PNG)
+    (folder / "run.sh").write_text("echo\n")
+    (folder / "run.sh").chmod(0o755)
+    (folder / "link.md").symlink_to("notes.md")
+    given = desk.options(strategy=Folder(folder), initial_state=None, propose=propose)
+    report = reported(tmp_path, **given)
+    tab.goto(report.address)
+    assert tab.locator("#changes .diff h3").all_inner_texts() == ["notes.md"]
+    assert "With the edit 1" in tab.locator(".line.added", has_text="Mind topic-1.").text_content()
+    with tarfile.open(downloaded(tab, tab.get_by_label("Download result.tar.gz"))) as archive:
+        archive.extractall(tmp_path, filter="data")
+    assert read_directory(tmp_path / "result") == report.result.state
+
+
+def test_every_worsened_row_is_whole_and_they_are_the_last_to_go(tab, tmp_path, monkeypatch):
+    def solve(text, task):
+        return "wrong" if ("Mind" in text) == task.id.startswith("worse") else "right"
+
+    test = [*quiz.questions(20, "fixed"), *quiz.questions(320, "worse")]
+    test = [Task(task.id, f"{task.id} {LONG}", expected="right") for task in test]
+    tab.goto(reported(tmp_path, **quiz.options(run=solve, test=test, rounds=2)).address)
+    assert tab.locator("#next").inner_text().count("Keep the seed") == 1
+    while (further := tab.locator("#worse .further")).is_visible():
+        further.click()
+    assert tab.locator("#worse .example:visible", has_text=LONG).count() == 320
+    assert not tab.locator("#left-out").count()
+
+    monkeypatch.setitem(room.MEGABYTES, "examples", 0.5)
+    tab.goto(write_report(tmp_path / "run", tmp_path / "small.html").as_uri())
+    kept = tab.locator("#worse .example").count()
+    assert 100 < kept < 320 and not tab.locator("#fixed .example").count()
+    assert tab.locator("#left-out li").all_inner_texts() == [
+        f"{320 - kept} of the 320 examples that got worse",
+        "20 of the 20 examples that were fixed",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict", "advice"),
+    [
+        ({"test": desk.tickets(3, "test")}, "Not proven", "new rows would show it"),
+        ({"propose": lambda *_: "Try harder."}, "Unchanged", "The reflector repeats itself"),
+    ],
+)
+def test_the_advice_stands_under_the_verdict(tab, tmp_path, changes, verdict, advice):
+    tab.goto(reported(tmp_path, **desk.options(**changes)).address)
+    assert tab.inner_text(".verdict").startswith(verdict) and advice in tab.inner_text(".advice")
+    assert advice in tab.inner_text("#next li")
+
+
+def test_a_stopped_run_says_first_why_and_how_to_go_on(tab, tmp_path):
+    def fail(count):
+        if count > 30:
+            raise BackendError("the key has expired")
+
+    with pytest.raises(BackendError):
+        evolve(**desk.options(run=quiz.Counted(desk.solve, fail)), run_dir=tmp_path / "run")
+    tab.goto(write_report(tmp_path / "run", tmp_path / "report.html").as_uri())
+    assert tab.inner_text(".verdict").startswith("Stopped")
+    assert "the key has expired" in tab.inner_text(".advice")
+    (step,) = tab.locator("#next li").all_inner_texts()
+    assert "call evolve() with the same run_dir" in step
 
 
 BOXES = "parts => parts.map(part => part.getBoundingClientRect().toJSON())"
@@ -72,10 +324,10 @@ def overlap(a, b):
     [{}, {"run": lambda *_: "wrong"}, {"run": lambda *_: "right"}],
     ids=["rising", "always 0", "always 1"],
 )
-def test_the_chart_is_legible_and_its_marks_agree_with_its_axis(browser, changes, tmp_path):
+def test_the_chart_is_legible_and_its_marks_agree_with_its_axis(tab, changes, tmp_path):
     given = quiz.options(test=quiz.questions(12, "test"), **changes)
     result = evolve(**given, rounds=4, run_dir=tmp_path / "run")
-    page = browser.new_page()
+    page = tab
     page.goto(write_report(tmp_path / "run", tmp_path / "report.html").as_uri())
     for width in (1200, 360):
         page.set_viewport_size({"width": width, "height": 800})

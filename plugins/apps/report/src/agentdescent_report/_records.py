@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from agentdescent import (
     Rollout,
     StoredRun,
     Task,
+    Version,
     open_run,
     read_evidence,
 )
@@ -39,6 +40,37 @@ class Records:
     @property
     def solved_threshold(self) -> float:
         return float(self.run.identity.get("solved_threshold", _SOLVED)) if self.run else _SOLVED
+
+    @cached_property
+    def comparisons(self) -> dict[str, EvolutionResult]:
+        """What `compare --on` found for this result, by the name of each file of new rows."""
+        found = {}
+        for ledger in sorted(
+            self.folder.glob("comparisons/*/ledger.sqlite") if self.folder else ()
+        ):
+            other = open_run(ledger.parent)
+            if other.result.test and other.result.rendered == self.result.rendered:
+                found[ledger.parent.name] = other.result
+        return found
+
+    def versions(self) -> Iterator[tuple[Version, dict[str, str]]]:
+        """Each commit with the state that it left, oldest first."""
+        state: dict[str, str] = {}
+        for entry in reversed(self.result.ledger_log):
+            state = {key: text for key, text in (state | entry.ops).items() if text is not None}
+            yield entry, state
+
+    @cached_property
+    def seed_state(self) -> dict[str, str]:
+        """With the search's own keys, which may be finer than the result's, as in a folder."""
+        return next((state for _, state in self.versions()), self.result.seed_state)
+
+    @cached_property
+    def final_state(self) -> dict[str, str]:
+        """The result's state, with the search's own keys."""
+        if self.seed_state == self.result.seed_state:
+            return self.result.state
+        return deque(self.versions(), maxlen=1)[0][1]
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from agentdescent import ConfigError, Task, open_run
+from agentdescent import ConfigError, Task
+from agentdescent_report._records import open_records
 
 
 def write_report(
@@ -16,8 +17,9 @@ def write_report(
     title: str | None = None,
     result: int | None = None,
     tasks: Iterable[Task] = (),
+    config: str | os.PathLike[str] | None = None,
 ) -> Path:
-    """Write a run's report as one HTML file under 5 MB, with no script and no use of the network.
+    """Write a run's report as one HTML file that makes no request.
 
     Args:
         run_dir: The directory of a run, finished or not.
@@ -25,8 +27,9 @@ def write_report(
         title: The page's heading. The default is the directory's name.
         result: Which finished result, from 1, of a run that was continued. The default is the
             last, or the best so far while the run is going.
-        tasks: The run's tasks, from which to quote those that were flagged. Without them, the
-            page gives their ids.
+        tasks: The run's tasks, for what it did not store: images that were given as data, and in
+            format 1 every task but the test's. They are read only if the page needs them.
+        config: The config that the advice's commands name, if it has moved since the run.
 
     Returns:
         The path of the file.
@@ -35,21 +38,15 @@ def write_report(
         LedgerError: The directory is missing, damaged or not a run's.
         ConfigError: The file cannot be written, or the run has no such result.
     """
-    run, path = open_run(run_dir), Path(output)
+    records, path = open_records(run_dir, result), Path(output)
     # A slip of the hand must not put a page over the prompt, the data or the ledger.
     if path.suffix.lower() not in (".html", ".htm"):
         raise ConfigError(f"a report is a web page, so its name must end in .html, unlike {path}")
-    if result is not None and not 1 <= result <= len(run.results):
-        raise ConfigError(
-            f"there is no result {result}: the run in {run_dir} has {len(run.results)} finished"
-        )
-    if result is None and run.status != "running":
-        result = len(run.results) or None
 
     from agentdescent_report._page.render import render  # only a report needs Jinja
 
-    folder = Path(run_dir).resolve()
-    page = render(run, folder, folder.name if title is None else title, result, tasks)
+    heading = Path(run_dir).resolve().name if title is None else title
+    page = render(records, heading, tasks, None if config is None else Path(config))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(page.encode())

@@ -10,7 +10,7 @@ from typing import Any
 
 from attrs import asdict
 
-from agentdescent import ConfigError, EvolutionResult, Usage, open_run
+from agentdescent import ConfigError, EvolutionResult, StoredRun, Usage, open_run
 from agentdescent_cli._flagged import flagged_rows
 from agentdescent_cli._project import find_config
 from agentdescent_cli._terminal.metrics import constraint_rows, metrics_data
@@ -24,6 +24,7 @@ from agentdescent_cli._terminal.text import (
     facts,
     gain,
     heading,
+    near,
     paragraph,
     say,
     score,
@@ -36,11 +37,14 @@ _FLAGS_SHOWN = 3
 
 def steps_of(run_dir: Path, number: int | None = None) -> list[NextStep]:
     """The advice for a run, in commands that name its config where that is now."""
-    stored, config = open_run(run_dir), None
+    return next_steps(run_dir, result=number, config=config_of(open_run(run_dir), run_dir))
+
+
+def config_of(stored: StoredRun, run_dir: Path) -> Path | None:
     if "config" in stored.metadata:
-        with suppress(ConfigError):  # then the stored path is the best guess
-            config = find_config(stored, run_dir)
-    return next_steps(run_dir, result=number, config=config)
+        with suppress(ConfigError):  # the path that the run stored is then the best guess
+            return find_config(stored, run_dir)
+    return None
 
 
 def advice_data(steps: Sequence[NextStep]) -> dict[str, Any]:
@@ -63,6 +67,7 @@ def as_data(result: EvolutionResult, run_dir: Path) -> dict[str, Any]:
         "cost": result.total.cost,
         **estimate_data(result.total),
         "usage": usage_data(result.usage),
+        "reused": result.reused and asdict(result.reused),
         "seconds": result.seconds,
         "outcomes": result.outcomes(),
         "refusals": refusals(result),
@@ -134,6 +139,9 @@ def _rows(result: EvolutionResult) -> list[Row]:
         each = f", each run {test.samples} times" * (test.samples > 1)
         rows += [("Test", f"{score(test.seed)} -> {score(test.final)} on {test.n:,} rows{each}")]
         rows += [("Gain", gain(test.gain, test.interval))]
+        if test.looks > 1:
+            scored = f"{test.looks:,} results have been scored on these test rows"
+            rows += [("Looks", f"{scored}, so the gain is a little optimistic")]
     if result.seed_reward is not None:
         scores = f"{score(result.seed_reward)} -> {score(result.final_reward)}"
         if result.pooled:
@@ -147,4 +155,8 @@ def _rows(result: EvolutionResult) -> list[Row]:
     rows += [("Spent", f"{bill(result.total)}, in {timedelta(seconds=round(result.seconds))}")]
     if len(result.usage) > 1:
         rows += [(f"  {role}", bill(used)) for role, used in result.usage.items()]
+    if reused := result.reused:
+        taken = f"{count(reused.rollouts, 'answer')} and {count(reused.proposals, 'proposal')}"
+        rescored = f"; {reused.rescored:,} needed a new score" * bool(reused.rescored)
+        rows += [("Reused", f"{taken} from {near(Path(reused.run))}{rescored}")]
     return [*rows, *estimate_rows(result.total), ("Stopped", result.stop_reason)]

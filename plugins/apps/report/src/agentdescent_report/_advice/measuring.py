@@ -56,6 +56,9 @@ def nothing_scored(records: Records, commands: Commands) -> Iterator[NextStep]:
     tested = (result.test.seed, result.test.final) if result.test else ()
     if any((result.seed_reward, result.final_reward, *tested)):
         return
+    # Without the stored rollouts, these are the signs that some edit did score.
+    if result.alternatives or any(edit.fixed for edit in result.explanation):
+        return
     if any(rollout.reward for rollout in records.evidence.rollouts):
         return
     answers, example = _answers(records), ""
@@ -114,7 +117,7 @@ def _answers(records: Records) -> Sequence[Rollout]:
     """The result's answer to each test row, or else to each searched row that it was run on."""
     if cases := records.result.test_cases:
         return [case.final for case in cases]
-    return [rollouts[-1] for rollouts in records.rollouts_of(records.result.state).values()]
+    return [rollouts[-1] for rollouts in records.rollouts_of(records.final_state).values()]
 
 
 def _holds_expected(answer: Rollout, labels: set[str]) -> bool:

@@ -52,6 +52,10 @@ _REMEDIES = {
     "all-flagged": "The reflector thinks that these rows' labels are wrong. Read the flagged rows.",
     "locked": "The proposals touched locked text. Unlock it if it may change.",
     "syntax-error": "The edits left a file that does not parse. Try a stronger reflector.",
+    "invalid-skill": "The edits broke the front matter of SKILL.md, or made the description too "
+    "long. Shorten the description, or try a stronger reflector.",
+    "braces": "The edits added braces that would break the template. Try a stronger reflector.",
+    "contradiction": "Edits to the same lines displaced each other. Use fewer workers.",
     "cut-off": "Replies ended at the token limit. Raise the model's limit on output tokens.",
     "empty": "Replies held no text. Check the model's name and its limit on output tokens.",
     "refusal": "The model declined to answer. Read an example, and reword the prompt or the task.",

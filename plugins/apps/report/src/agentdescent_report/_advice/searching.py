@@ -81,16 +81,14 @@ def spent_budget(records: Records, commands: Commands) -> Iterator[NextStep]:
         when = f"with {counted(unchecked, 'edit')} not yet measured"
     elif commits and result.state != result.seed_state and commits[-1] >= _LATE * _spent(result):
         when = "while the search was still keeping edits"
-    elif tried < _FEW_EDITS:
-        when = (
-            f"after {counted(tried, 'verdict')} on edits" if tried else "before an edit was tried"
-        )
+    elif tried < _FEW_EDITS and _had_more_to_try(records):
+        when = "before the search had tried more than a few edits"
     else:
         return
     yield NextStep(
         "budget",
         f"{limit(records)} ran out {when}. Raise it and start the run again: it goes on from "
-        "where it stopped, and pays for nothing twice.",
+        "where it stopped, and pays for no stored answer twice.",
         commands.resume(),
     )
 
@@ -135,6 +133,13 @@ def _commonest(result: EvolutionResult) -> str | None:
     """The commonest refusal, apart from those that have advice of their own."""
     others = ("solver-", "unmeasured", "edit-unchecked")
     return next((kind for kind in refusals(result) if not kind.startswith(others)), None)
+
+
+def _had_more_to_try(records: Records) -> bool:
+    """Whether rows were still to be run, or edits to be judged. With no evidence it assumes so."""
+    if not records.searched or len(records.rollouts) < len(records.searched):
+        return True
+    return not records.result.decisions and any(p.edits for p in records.evidence.proposals)
 
 
 def _searched_rows(records: Records) -> int:

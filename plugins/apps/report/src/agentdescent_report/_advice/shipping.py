@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator
 from statistics import fmean, pstdev
 
+from attrs import evolve
+
 from agentdescent import EvolutionResult
 from agentdescent_report._advice.step import Commands, NextStep
 from agentdescent_report._records import Records
@@ -13,6 +15,11 @@ from agentdescent_report._text import counted
 
 _Z_FOR_POWER = 1.96 + 0.84
 """A 95% interval clears zero four times in five, once the gain is this many standard errors."""
+_TRIGGERS = {
+    "missed": ("Missed triggers", "like those that it missed"),
+    "false_trigger": ("False triggers", "that come close to the skill and should not trigger it"),
+}
+_MANY_LOOKS = 3
 _FEWEST_NEW_ROWS = 20
 _MOST_ROWS_WORTH_ASKING = 5000
 
@@ -28,8 +35,42 @@ def broken_constraints(records: Records, commands: Commands) -> Iterator[NextSte
 
 
 def decision(records: Records, commands: Commands) -> Iterator[NextStep]:
-    result, test = records.result, records.result.test
-    if test is None:
+    """It goes by the largest comparison on new rows, if that is at least as large as the test."""
+    result, where = records.result, ""
+    for name, compared in records.comparisons.items():
+        if len(compared.test_cases) >= len(result.test_cases):
+            result = evolve(result, test=compared.test, test_cases=compared.test_cases)
+            where = f"This goes by the {counted(len(compared.test_cases), 'new row')} of {name}. "
+    for step in _decision(result, records.solved_threshold, commands):
+        yield evolve(step, text=where + step.text)
+
+
+def worn_test(records: Records, commands: Commands) -> Iterator[NextStep]:
+    if (test := records.result.test) and test.looks >= _MANY_LOOKS and not records.comparisons:
+        yield NextStep(
+            "looks",
+            f"{test.looks:,} results have been scored on these test rows, and the best of several "
+            "is partly luck. Confirm the gain on new rows.",
+            commands.compare(),
+        )
+
+
+def triggers(records: Records, commands: Commands) -> Iterator[NextStep]:
+    """A description can gain on one kind of mistake by making more of the other."""
+    if "false_trigger" not in (metrics := records.result.metrics):
+        return
+    found = []
+    for name, (kind, remedy) in _TRIGGERS.items():
+        if (score := metrics.get(name)) and score.final.mean:
+            rates = f"{score.seed.mean:.0%} to {score.final.mean:.0%}"
+            found += [f"{kind} went from {rates}: add queries {remedy}."]
+    if found:
+        text = f"{' '.join(found)} Then start a run that reuses this one."
+        yield NextStep("triggers", text, commands.reuse())
+
+
+def _decision(result: EvolutionResult, solved: float, commands: Commands) -> Iterator[NextStep]:
+    if (test := result.test) is None:
         yield NextStep(
             "untested",
             "No test row was scored, so the gain may be only what the search fitted. Score the "
@@ -43,14 +84,14 @@ def decision(records: Records, commands: Commands) -> Iterator[NextStep]:
         text = f"Keep the seed: the result is worse on the test rows.{_overfit(result)} Add rows "
         text += "like those that got worse, and start a run that reuses this one."
         yield NextStep("worse", text, commands.reuse())
-    elif test.seed >= records.solved_threshold:
+    elif test.seed >= solved:
         text = "Keep the seed for now: it already solves every test row, so this test cannot show "
         text += "a gain. Compare the two on harder rows."
         yield NextStep("easy-test", text, commands.compare())
     elif test.gain > 0 and (rows := _rows_needed(result)) <= _MOST_ROWS_WORTH_ASKING:
         yield NextStep(
             "small-test",
-            f"With {counted(test.n, 'test row')}, there are too few to tell a gain of "
+            f"A test of {counted(test.n, 'row')} has too few to tell a gain of "
             f"{test.gain:+.3f} from chance. If it is as large as it looks, about {rows:,} new "
             "rows would show it four times in five. Score the seed and the result on them, which "
             "needs no new search.",
@@ -65,7 +106,7 @@ def decision(records: Records, commands: Commands) -> Iterator[NextStep]:
 
 def _better(result: EvolutionResult) -> str:
     worse = sum(case.final_reward < case.seed_reward for case in result.test_cases)
-    rows = f" and the {counted(worse, 'test row')} that got worse" if worse else ""
+    rows = f" and the {counted(worse, 'row').removeprefix('1 ')} that got worse" if worse else ""
     return f"The gain is larger than chance explains. Read the changes{rows}, and then apply it."
 
 

@@ -12,7 +12,9 @@ from agentdescent_report._advice.step import Commands, NextStep
 from agentdescent_report._records import Records, open_records
 
 Check = Callable[[Records, Commands], Iterator[NextStep]]
+Find = Callable[..., list[NextStep]]
 
+_NO_GAIN = ("no-gain", "untested")
 _OUTAGE_MARKS = ("outage_wait", "times: ", "times in a row", "could be measured")
 
 
@@ -53,47 +55,50 @@ def steps_for(records: Records, config: Path | None) -> list[NextStep]:
     if result.seed_reward is None:
         text = f"{searching.limit(records)} ran out before the seed was scored. Raise it and "
         return [*steps, NextStep("budget", f"{text}start the run again.", commands.resume())]
-    unchanged = result.rendered == result.seed_rendered
-    found = _unchanged(records, commands) if unchanged else _changed(records, commands)
+
+    def find(*checks: Check) -> list[NextStep]:
+        return [step for check in checks for step in check(records, commands)]
+
+    found = _unchanged(find) if result.rendered == result.seed_rendered else _changed(find, result)
     first_of_each: dict[str, NextStep] = {}
     for step in found:
         first_of_each.setdefault(step.cause, step)
     return [*steps, *first_of_each.values()]
 
 
-def _unchanged(records: Records, commands: Commands) -> list[NextStep]:
-    def find(*checks: Check) -> list[NextStep]:
-        return [step for check in checks for step in check(records, commands)]
-
+def _unchanged(find: Find) -> list[NextStep]:
     if solved := find(searching.solved_already):
         return solved
-    # Each of these would have starved any search, so what the search then did says nothing.
-    if steps := find(measuring.unanswered, measuring.strict_scorer):
-        return steps + find(measuring.failed_calls, measuring.doubted_labels)
     steps = find(measuring.failed_calls, measuring.doubted_labels)
+    # Either of these would have starved any search, so what the search then did says nothing.
+    if starved := find(measuring.unanswered, measuring.strict_scorer):
+        return starved + steps
     if unusable := find(searching.unusable_edits):
-        return steps + unusable + find(searching.uncommitted, searching.spent_budget)
-    steps += find(measuring.nothing_scored)
-    steps += find(searching.repeating_reflector) or find(searching.spent_budget)
-    steps += find(searching.few_rows, searching.uncommitted)
+        return steps + unusable + find(searching.uncommitted)
+    steps += _barren(find) + find(searching.few_rows, searching.uncommitted)
     if not {"repeats", "all-zero"} & {step.cause for step in steps}:
         steps += find(searching.useless_edits)
-    return steps or find(searching.no_edits)
+    return (steps or find(searching.no_edits)) + find(shipping.triggers)
 
 
-def _changed(records: Records, commands: Commands) -> list[NextStep]:
-    def find(*checks: Check) -> list[NextStep]:
-        return [step for check in checks for step in check(records, commands)]
-
+def _changed(find: Find, result: EvolutionResult) -> list[NextStep]:
     decided = find(shipping.broken_constraints, shipping.decision)
     doubts = find(measuring.unanswered, measuring.strict_scorer, measuring.failed_calls)
-    labels = find(measuring.doubted_labels)
-    if decided[0].cause == "better":
-        return decided + doubts + labels + find(searching.spent_budget)
-    steps = doubts + decided + labels + find(measuring.nothing_scored, searching.few_rows)
-    if decided[-1].cause in ("no-gain", "small-test"):
-        steps += find(searching.repeating_reflector) or find(searching.spent_budget)
-    return steps
+    data = find(measuring.doubted_labels, shipping.triggers)
+    ending = decided[-1].cause
+    if ending == "better":
+        return decided + find(shipping.worn_test) + doubts + data + find(searching.spent_budget)
+    if (result.final_reward or 0) <= (result.seed_reward or 0) and ending in _NO_GAIN:
+        # A gate may pass a tie, so the search failed just as if it had kept nothing.
+        return doubts + data + _barren(find) + decided + find(searching.few_rows)
+    steps = doubts + decided + data + find(searching.few_rows)
+    return steps + find(searching.spent_budget) if ending == "small-test" else steps
+
+
+def _barren(find: Find) -> list[NextStep]:
+    """Why a search found nothing. More budget is no cure for a reflector that repeats itself."""
+    stuck = find(searching.repeating_reflector) or find(searching.spent_budget)
+    return find(measuring.nothing_scored) + stuck
 
 
 def _unfinished(run: StoredRun, commands: Commands) -> NextStep:

@@ -6,20 +6,23 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 from attrs import define, evolve, frozen
 
 from agentdescent import EditEvidence, EvolutionResult
+from agentdescent_report._page.artifact import texts_of
+from agentdescent_report._records import Records
 
 CONTEXT = 3
-LINE_CHARS = 4000
 
 _BULLETS = re.compile(r"^(?:(?:[-*+]|\d+[.)]) +)+")
 _WORD = re.compile(r"\w+|\s+|.")
 _MOST_COMPARED_LINES = 200
+_LONGEST_COMPARED_LINE = 4000
 
 Span = tuple[str, bool]
+State = Mapping[str, str]
 
 
 @frozen
@@ -30,6 +33,10 @@ class Origin:
     version: int | None
     evidence: EditEvidence | None
     quotes: str | None
+
+
+Writers = dict[str, Iterator[Origin]]
+"""The edits that wrote each line. Where several wrote the same text, they take turns."""
 
 
 @define
@@ -46,24 +53,64 @@ class Line:
     spans: list[Span] | None = None
 
 
-def result_lines(result: EvolutionResult) -> list[Line]:
+@frozen
+class TextDiff:
+    """The changes to one text, part or file. `status` says if it was added or removed whole."""
+
+    name: str
+    status: str
+    lines: list[Line]
+
+    @property
+    def added(self) -> int:
+        return sum(line.kind == "added" for line in self.lines)
+
+    @property
+    def removed(self) -> int:
+        return sum(line.kind == "removed" for line in self.lines)
+
+
+def result_diffs(records: Records) -> list[TextDiff]:
     """The result's diff. After a fold, the evidence is for the unfolded text and not for this."""
+    result = records.result
     folded = "unfolded" in result.alternatives
-    return _diff_lines(evolve(result, explanation=[]) if folded else result)
+    described = evolve(result, explanation=[]) if folded else result
+    return _diffs(described, result.state, result.rendered, records.seed_state, records.final_state)
 
 
-def alternative_lines(result: EvolutionResult, name: str) -> list[Line]:
-    other, evidence = result.alternatives[name], result.explanation if name == "unfolded" else []
-    text = evolve(result, state=other.state, rendered=other.rendered)
-    return _diff_lines(evolve(text, explanation=evidence, ledger_log=[], memorized={}))
+def alternative_diffs(records: Records, name: str) -> list[TextDiff]:
+    result, other, seed = records.result, records.result.alternatives[name], records.seed_state
+    evidence = result.explanation if name == "unfolded" else []
+    described = evolve(result, explanation=evidence, ledger_log=[], memorized={})
+    edited = seed | {edit.key: edit.value for edit in evidence if edit.kept}
+    final = {key: value for key, value in edited.items() if value is not None}
+    return _diffs(described, other.state, other.rendered, seed, final)
 
 
-def _diff_lines(result: EvolutionResult) -> list[Line]:
+def other_evidence(result: EvolutionResult, diffs: list[TextDiff]) -> list[EditEvidence]:
+    """The evidence that no line of the diff carries, with that for kept edits first."""
+    placed = {line.origin.evidence for diff in diffs for line in diff.lines if line.origin}
+    return sorted((e for e in result.explanation if e not in placed), key=lambda e: not e.kept)
+
+
+def _diffs(
+    result: EvolutionResult, state: State, rendered: str, seed: State, final: State
+) -> list[TextDiff]:
+    """`seed` and `final` have the search's own keys, by which the evidence goes."""
+    before = texts_of(result, result.seed_state, result.seed_rendered)
+    after, origins, diffs = texts_of(result, state, rendered), _origins(result, seed, final), []
+    for name in sorted(before | after):
+        if (old := before.get(name)) != (new := after.get(name)):
+            own = {k: o for k, o in origins.items() if not name or f"{k}/".startswith(f"{name}/")}
+            lines = _diff_lines(old or "", new or "", _by_line(seed, own), _by_line(final, own))
+            status = "added" if old is None else "removed" if new is None else ""
+            diffs.append(TextDiff(name, status, lines))
+    return diffs
+
+
+def _diff_lines(old_text: str, new_text: str, removals: Writers, additions: Writers) -> list[Line]:
     """The diff, with each origin on the last of the neighbouring lines that share it."""
-    before, after = result.seed_rendered.splitlines(), result.rendered.splitlines()
-    origins = _origins(result)
-    removals = _by_line(result.seed_state, origins)
-    additions = _by_line(result.state, origins)
+    before, after = old_text.splitlines(), new_text.splitlines()
     lines: list[Line] = []
     shown = compared = 0
     for hunk in SequenceMatcher(None, before, after).get_grouped_opcodes(CONTEXT):
@@ -82,30 +129,27 @@ def _diff_lines(result: EvolutionResult) -> list[Line]:
     return [*lines, *_gap(len(after) - shown)] if lines else []
 
 
-def other_evidence(result: EvolutionResult, lines: list[Line]) -> list[EditEvidence]:
-    """The evidence that no line of the diff carries, with that for kept edits first."""
-    placed = {line.origin.evidence for line in lines if line.origin}
-    return sorted((e for e in result.explanation if e not in placed), key=lambda e: not e.kept)
-
-
-def _origins(result: EvolutionResult) -> dict[str, Origin]:
-    seed, final = result.seed_state, result.state
+def _origins(result: EvolutionResult, seed: State, final: State) -> dict[str, Origin]:
     versions = {key: entry.version for entry in reversed(result.ledger_log) for key in entry.ops}
     evidence = {e.key: e for e in result.explanation if e.kept and e.value == final.get(e.key)}
     return {
         key: Origin(key, versions.get(key), evidence.get(key), result.memorized.get(key))
-        for key in seed | final
+        for key in {**seed, **final}
         if seed.get(key) != final.get(key)
     }
 
 
-def _by_line(state: Mapping[str, str], origins: dict[str, Origin]) -> dict[str, Origin]:
-    """A line that two edits could have written is credited to neither."""
-    keys = defaultdict(set)
-    for key in origins.keys() & state.keys():
-        for line in state[key].splitlines():
-            keys[_bare(line)].add(key)
-    return {line: origins[found.pop()] for line, found in keys.items() if line and len(found) == 1}
+def _by_line(state: State, origins: dict[str, Origin]) -> Writers:
+    """A line that two different texts could have written is credited to neither."""
+    keys: dict[str, list[str]] = defaultdict(list)
+    for key in sorted(origins.keys() & state.keys()):
+        for line in {*map(_bare, state[key].splitlines())}:
+            keys[line].append(key)
+    return {
+        line: cycle([origins[key] for key in found])
+        for line, found in keys.items()
+        if line and len({state[key].strip() for key in found}) == 1
+    }
 
 
 def _bare(line: str) -> str:
@@ -113,8 +157,9 @@ def _bare(line: str) -> str:
     return _BULLETS.sub("", line.strip())
 
 
-def _line(kind: str, index: int, texts: list[str], origins: dict[str, Origin]) -> Line:
-    return Line(kind, index + 1, texts[index], origins.get(_bare(texts[index])))
+def _line(kind: str, index: int, texts: list[str], writers: Writers) -> Line:
+    origins = writers.get(_bare(texts[index]))
+    return Line(kind, index + 1, texts[index], next(origins) if origins else None)
 
 
 def _gap(length: int) -> Iterator[Line]:
@@ -123,7 +168,7 @@ def _gap(length: int) -> Iterator[Line]:
 
 
 def _mark_words(old: Line, new: Line) -> None:
-    if max(len(old.text), len(new.text)) > LINE_CHARS:
+    if max(len(old.text), len(new.text)) > _LONGEST_COMPARED_LINE:
         return
     before, after = _WORD.findall(old.text), _WORD.findall(new.text)
     matcher = SequenceMatcher(None, before, after)
@@ -136,5 +181,10 @@ def _mark_words(old: Line, new: Line) -> None:
 def _drop_repeated_origins(lines: list[Line]) -> None:
     written = [line for line in lines if line.text.strip()]
     for line, following in pairwise(written):
-        if line.origin == following.origin:
+        if _told(line.origin) == _told(following.origin):
             line.origin = None
+
+
+def _told(origin: Origin | None) -> object:
+    """What the page says of it. Edits with no evidence of their own share their version's."""
+    return origin and (origin.version, origin.evidence, origin.quotes)

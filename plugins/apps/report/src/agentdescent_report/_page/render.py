@@ -2,83 +2,88 @@
 
 from __future__ import annotations
 
+import base64
+import hashlib
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from agentdescent import EvolutionResult, StoredRun, Task, TestCase
+from agentdescent import Task
+from agentdescent.traces import text_of
 from agentdescent_report._advice.refusals import reasons, refusals
-from agentdescent_report._advice.steps import advice
+from agentdescent_report._advice.steps import steps_for
+from agentdescent_report._page import content
+from agentdescent_report._page.artifact import downloads
 from agentdescent_report._page.changes import (
-    LINE_CHARS,
-    alternative_lines,
+    alternative_diffs,
     other_evidence,
-    result_lines,
+    result_diffs,
 )
 from agentdescent_report._page.chart import chart, score_changes, thinned
+from agentdescent_report._page.evidence import Witnesses
+from agentdescent_report._page.examples import examples_of, grouped
+from agentdescent_report._page.interval import bars
+from agentdescent_report._page.labels import Labels
 from agentdescent_report._page.lineage import lineage
-from agentdescent_report._page.room import Room
-from agentdescent_report._page.traces import other_traced, steps
-from agentdescent_report._text import money, printable, quantity
+from agentdescent_report._page.room import MEGABYTES, Room
+from agentdescent_report._records import Records
+from agentdescent_report._text import counted, money, printable, quantity
 from agentdescent_report._verdict import verdict
 
 
-def render(
-    run: StoredRun, run_dir: Path, title: str, number: int | None, tasks: Iterable[Task]
-) -> str:
-    """`number` is that of a finished result, or `None` for the best so far."""
-    result, room = run.results[number - 1] if number else run.result, Room()
+def render(records: Records, title: str, tasks: Iterable[Task], config: Path | None) -> str:
+    result, run, number = records.result, records.run, records.number
+    assert run is not None
+    room, given = Room(), content.Given(tasks)
     headline, _, sentence = verdict(result).partition(": ")
-    lines, changes = result_lines(result), score_changes(result)
-    unfolded = alternative_lines(result, "unfolded") if "unfolded" in result.alternatives else []
+    diffs, changes, examples = result_diffs(records), score_changes(result), examples_of(records)
+    unfolded = alternative_diffs(records, "unfolded") if "unfolded" in result.alternatives else []
     points = thinned(changes)
     room.note(len(points), len(changes), "points of the chart, evenly spread")
+    tests = {"": result.test} if result.test else {}
+    script = files(__package__).joinpath("templates/script.js").read_text(encoding="utf-8")
     view = {
         "title": title,
         "run": run,
         "result": result,
         "number": number,
         "superseded": bool(number and (number < len(run.results) or run.status != "finished")),
+        "unchanged": result.rendered == result.seed_rendered,
         "room": room,
+        "megabytes": MEGABYTES,
         "headline": headline,
         "sentence": sentence,
-        "advice": advice(result),
+        "next_steps": steps_for(records, config),
+        "bars": bars(tests | {name: c.test for name, c in records.comparisons.items() if c.test}),
         "chart": points and chart(result, points),
-        "lines": lines,
-        "line_chars": LINE_CHARS,
+        "diffs": diffs,
+        "seed_state": records.seed_state,
         "unfolded": unfolded,
-        "other_evidence": other_evidence(result, lines + unfolded),
+        "other_evidence": other_evidence(result, diffs + unfolded),
         "alternatives": [name for name in result.alternatives if name != "unfolded"],
-        "alternative_lines": partial(alternative_lines, result),
-        "flagged_tasks": {task.id: task for task in tasks if task.id in result.flagged},
+        "alternative_diffs": partial(alternative_diffs, records),
+        "witnesses": Witnesses(records, given),
+        "downloads": downloads(records),
+        "examples": examples,
+        "groups": grouped(examples, records.solved_threshold),
+        "solved": records.solved_threshold,
+        "labels": Labels(examples, records.solved_threshold),
+        "picture": partial(content.picture, room, given),
         "own_score": "Search" if result.pooled else "Held-out",
         "refusals": refusals(result),
         "reasons": reasons(result),
         "lineage": lineage(result),
-        "traced": other_traced(run, result, run_dir),
-        **_examples(result),
+        "script": Markup(script),
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
-    return _environment(room).get_template("page.html", globals=view).render()
-
-
-def _examples(result: EvolutionResult) -> dict[str, Any]:
-    """The test tasks whose score moved, with the largest moves first."""
-    cases = sorted(result.test_cases, key=lambda case: -abs(case.final_reward - case.seed_reward))
-    return {
-        "fixed": [case for case in cases if case.final_reward > case.seed_reward],
-        "broken": [case for case in cases if case.final_reward < case.seed_reward],
-    }
-
-
-def _telling(case: TestCase) -> TestCase:
-    """The sample that moved furthest in the way that the task did."""
-    way = case.final_reward - case.seed_reward
-    return max((case, *case.repeats), key=lambda one: way * (one.final.reward - one.seed.reward))
+    environment = _environment(room)
+    environment.globals |= view
+    return environment.get_template("page.html").render()
 
 
 def _environment(room: Room) -> Environment:
@@ -92,14 +97,26 @@ def _environment(room: Room) -> Environment:
     )
     environment.filters |= {
         "clip": room.clip,
+        "whole": lambda value: content.verbatim(room.clip(value)),
+        "preview": _preview,
+        "answer_text": content.answer_text,
+        "columns": content.columns,
+        "measures": content.measures,
+        "steps": content.steps,
+        "turns": content.turns,
         "money": money,
         "quantity": quantity,
-        "steps": steps,
-        "telling": _telling,
+        "counted": counted,
         "number": lambda number: f"{number:,}",
-        "counted": lambda number, noun: f"{number:,} {noun}{'' if number == 1 else 's'}",
         "score": lambda score: "–" if score is None else f"{score:.3f}",
+        "reward": lambda reward: f"{reward:.2g}" if not 0.995 <= reward < 1 else "0.99",
         "signed": lambda change: f"{change:+.3f}",
         "duration": lambda s: f"{s:.1f} s" if s < 60 else str(timedelta(seconds=round(s))),
     }
     return environment
+
+
+def _preview(value: object, length: int) -> Markup:
+    """The start of a text that the page also has whole."""
+    line = " ".join(text_of(value)[: 4 * length].split())
+    return content.verbatim(line if len(line) <= length else f"{line[:length]}…")
