@@ -14,7 +14,7 @@ from agentdescent import ConfigError, LedgerError, Plan, Usage, open_run
 from agentdescent_cli._commands.common import FAILED, PATH, Failure, config_argument, json_option
 from agentdescent_cli._config.job import Job, opened, run_directory
 from agentdescent_cli._config.schema import BUDGETS, load_config
-from agentdescent_cli._planning.cost import cost_of
+from agentdescent_cli._planning.cost import cost_of, too_small
 from agentdescent_cli._planning.gain import smallest_gain
 from agentdescent_cli._planning.request import Requests
 from agentdescent_cli._planning.rows import repeats
@@ -96,6 +96,7 @@ def _as_data(job: Job, planned: Plan, trial: Trial | None) -> dict[str, Any]:
                 for name in unwritable
             ),
             *planned.warnings,
+            *too_small(job, planned, requests),
             *(suspicions(trial, job.config) if trial else ()),
         ],
     }

@@ -21,12 +21,10 @@ from agentdescent.abilities import (
     supports,
 )
 from agentdescent_cli._config.job import Job
-from agentdescent_cli._planning.request import Requests
+from agentdescent_cli._planning.request import SAMPLE, Requests
 from agentdescent_cli._planning.search import Search, Searches, between
 from agentdescent_cli._planning.trial import Trial
 
-_SAMPLE = 300
-"""The splits are shuffled, so their first rows stand for all."""
 _BYTES_IN_A_TOKEN = 4
 _LONGEST_REPLY, _LONGEST_THOUGHT = 800, 3000
 """Tokens that a solver may write beyond the answer, and a reflector beyond its edit."""
@@ -66,7 +64,7 @@ class Bills:
     """Sizes are reckoned from bytes. `scale` turns them into the tokens that a model bills."""
 
     def __init__(self, job: Job, plan: Plan, requests: Requests, trial: Trial | None) -> None:
-        actors, strategy, sample = job.actors, requests.strategy, plan.train[:_SAMPLE]
+        actors, strategy, sample = job.actors, requests.strategy, plan.train[:SAMPLE]
         self._requests, self._limits = requests, job.config.run
         self._copies = supports(strategy, SupportsPropose)
         self.searches = Searches(plan, job.config.run, supports(strategy, SupportsSplit))
@@ -79,7 +77,7 @@ class Bills:
         self._seed = _size(plan.rendered)
         cap = declared(strategy, HasMaxChars)
         self._room = cap / _BYTES_IN_A_TOKEN - self._seed if cap else math.inf
-        self._request = fmean(map(requests.tokens, sample))
+        self._request = requests.mean_tokens(sample)
         self._input = fmean(_size(task.prompt) for task in sample)
         self._expected = 1 + fmean(_size(task.expected or "") for task in sample)
         self._rollouts = trial.evaluation.rollouts if trial else []

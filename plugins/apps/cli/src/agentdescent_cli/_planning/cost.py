@@ -11,7 +11,7 @@ from typing import Any
 from attrs import evolve
 
 from agentdescent import Plan
-from agentdescent.abilities import HasPrices, IsPriced, declared, supports
+from agentdescent.abilities import HasCallsPerRollout, HasPrices, IsPriced, declared, supports
 from agentdescent_cli._config.job import Job
 from agentdescent_cli._planning.bills import Bill, Bills
 from agentdescent_cli._planning.request import Requests
@@ -49,6 +49,23 @@ def cost_of(job: Job, plan: Plan, requests: Requests, trial: Trial | None) -> di
         return cost | {"text": f"unknown, for {_words(drawn, 'tokens')} tokens; {_NO_PRICES}"}
     cost |= _range(drawn, narrow=trial is not None)
     return cost | {"text": cost["text"] + (limit or "; for a hard limit, set max_cost under [run]")}
+
+
+def too_small(job: Job, plan: Plan, requests: Requests) -> Iterator[str]:
+    """Warns of a budget that the requests alone would use up before one edit had been judged."""
+    limits, model = job.config.run, job.actors.model
+    if not requests.are_known or not limits.keys() & {"max_cost", "max_tokens"}:
+        return
+    rollouts = plan.least_calls / (1 + (declared(job.actors.scorer, HasCallsPerRollout) or 0))
+    tokens = rollouts * requests.mean_tokens(plan.train)
+    needs = {"max_tokens": tokens, "max_cost": tokens * (declared(model, HasPrices) or 0) / 1e6}
+    for name, needed in needs.items():
+        if limits.get(name, math.inf) < needed:
+            amount = money(needed) if name == "max_cost" else f"{_rounded(needed):,} tokens"
+            yield (
+                f"{name} looks too small: to score the seed and one edit, and to test both, "
+                f"takes about {amount} before any reply is counted"
+            )
 
 
 def _range(drawn: list[Bill], narrow: bool) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from agentdescent import Rendered, Task, resolve
@@ -9,6 +11,9 @@ from agentdescent.abilities import HasIdentity, HasPrices, WrapsSolver, declared
 from agentdescent_cli._config.job import Job
 from agentdescent_cli._config.template import as_sent
 from agentdescent_models import Service
+
+SAMPLE = 300
+"""The splits are shuffled, so their first rows stand for all."""
 
 
 class Requests:
@@ -27,6 +32,9 @@ class Requests:
     def tokens(self, task: Task) -> int:
         """The likely size of a task's request, or of the task alone if there is no request."""
         return Service.input_tokens([self._seed.messages(task), list(task.tools)])[0]
+
+    def mean_tokens(self, tasks: Sequence[Task]) -> float:
+        return fmean(map(self.tokens, tasks[:SAMPLE]))
 
     def first(self, task: Task) -> dict[str, Any]:
         known = self.are_known
