@@ -4,6 +4,8 @@ import random
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
+from math import fsum
 from typing import Any, ClassVar
 
 from attrs import define, field, fields_dict
@@ -14,6 +16,7 @@ from agentdescent import (
     Artifact,
     Audit,
     ConfigError,
+    Diff,
     EvidenceCard,
     Ledger,
     MergeContext,
@@ -21,15 +24,17 @@ from agentdescent import (
     ProposalRefused,
     Rollout,
     Run,
+    SearchEnded,
     Task,
+    Unmeasured,
     Verifier,
     install_policy,
     resolve,
 )
+from agentdescent_portkit._evidence import scored_artifacts, untried_edits
 from agentdescent_portkit._options import option
 from agentdescent_portkit._pool import Member, Pool
-from agentdescent_portkit._proposals import combine
-from agentdescent_portkit._stored import scored_artifacts
+from agentdescent_portkit._proposals import combine, restated
 
 _DEFAULT_PROPOSAL_BATCH = 4
 
@@ -69,6 +74,7 @@ class Port(ABC):
     _attached: bool = field(init=False, default=False)
     _inbox: deque[EvidenceCard] = field(init=False, factory=deque)
     _reports: list[MergeReport] = field(init=False, factory=list)
+    _untried: deque[tuple[Artifact, Diff, list[Task]]] = field(init=False, factory=deque)
     _barred: dict[str, str] = field(init=False, factory=dict)
     """Why each member that was found to break a constraint does so, by its fingerprint."""
     _past_heads: dict[int, Artifact] = field(init=False, factory=dict)
@@ -201,7 +207,9 @@ class Port(ABC):
     async def work(self, worker: int) -> None:
         if not self.pool:
             self.pool.add(self.run.seed, await self.run.scores(self.run.seed))
-            self._admit_stored_candidates()
+            await self._admit_stored_candidates()
+        while self._untried:
+            await self._try_stored_edit(*self._untried.popleft())
         self.iteration += 1
         limit = self.iterations or (None if self.run.open_ended else self.default_iterations)
         if limit is not None and self.iteration >= limit:
@@ -245,15 +253,32 @@ class Port(ABC):
             self._barred[artifact.fingerprint] = violation.reason
         return self._barred.get(artifact.fingerprint)
 
-    def _admit_stored_candidates(self) -> None:
-        """After a restart, offer the pool every artifact that has all its held-out scores."""
-        members = {self.run.seed.fingerprint: self.pool[0]}
-        for fingerprint, stored, scores in scored_artifacts(self.run):
+    async def _admit_stored_candidates(self) -> None:
+        """After a restart or a reuse, offer the pool each artifact with most held-out scores."""
+        run, evidence = self.run, self.run.evidence()
+        self._untried.extend(untried_edits(run, evidence))
+        members = {run.seed.fingerprint: self.pool[0]}
+        for fingerprint, stored in scored_artifacts(run, evidence):
             if fingerprint not in members:
-                child, size = self.run.seed.with_state(stored.state), len(self.pool)
-                self.admit(members.get(stored.parent or "", self.pool[0]), child, scores)
+                child, size = run.seed.with_state(stored.state), len(self.pool)
+                with suppress(Unmeasured, SearchEnded):  # the others may need no call
+                    scores = await run.scores(child)
+                    self.admit(members.get(stored.parent or "", self.pool[0]), child, scores)
                 if len(self.pool) > size:
                     members[fingerprint] = self.pool[-1]
+
+    async def _try_stored_edit(self, shown: Artifact, diff: Diff, tasks: list[Task]) -> None:
+        """It goes on the best member if that has the text which it changes, and must first help."""
+        parent = self.ranked()[0]
+        base = parent.artifact
+        if any(base.state.get(key) != shown.state.get(key) for key in diff.ops):
+            parent, base = self.pool.find(shown) or self.pool[0], shown
+        child = restated(self.run, base, base.apply(diff).state)
+        if child is None or self.pool.find(child):
+            return
+        before, after = await self.run.gather(self.run.rollouts(a, tasks) for a in (base, child))
+        if not tasks or fsum(r.reward for r in after) > fsum(r.reward for r in before):
+            await self.offer(parent, child)
 
     # Cards ingested by hand
 
