@@ -68,7 +68,7 @@ def test_the_range_holds_the_true_cost(optimizer, prompt, server, tmp_path):
         server,
         policies={"aggregator": optimizer},
         reflector={"max_tokens": 8000},
-        run={"max_calls": 90, "asynchronous": False, "max_concurrency": 1},
+        run={"max_calls": 110, "asynchronous": False, "max_concurrency": 1},
     )
     (tmp_path / "prompt.md").write_text(prompt)
     before = cli("plan", config, "--json").json["cost"]
