@@ -198,6 +198,16 @@ open("out", "wb").write(reply.read())"""
     assert done.rollouts[0].reward == 1
 
 
+def test_a_new_scorer_is_never_given_an_answer_without_its_workspace(tmp_path):
+    tasks = [Task(str(n), f"Task {n}.") for n in range(4)]
+    options = {"strategy": "files", "initial_state": SKILL, "rounds": 1}
+    options |= {"run": solver("touch out"), "reflector": str}
+    evolve(tasks, CommandScorer(["true"], by="status"), run_dir=tmp_path / "old", **options)
+    reward = CommandScorer(["test", "-f", "out"], by="status")
+    result = evolve(tasks, reward, reuse=tmp_path / "old", run_dir=tmp_path / "new", **options)
+    assert result.final_reward == 1 and result.usage["solver"].calls
+
+
 def test_another_process_is_refused_before_the_agent_runs(task, tmp_path):
     with ProcessPoolExecutor(1) as pool, pytest.raises(ConfigError, match="remove the executor"):
         scored([task], solver(f"touch {tmp_path}/ran"), lambda *_: 1, executor=pool)

@@ -126,6 +126,8 @@ _open: weakref.WeakSet[Workspace] = weakref.WeakSet()
 
 @atexit.register
 def _remove_open() -> None:
+    for workspace in (workspaces := list(_open)):
+        workspace._keep_in = None  # An agent that is killed here has not failed.
     kill_running()  # first, or an agent could write its folder anew
-    for workspace in list(_open):
+    for workspace in workspaces:
         workspace.release()
