@@ -1,7 +1,7 @@
 """CPU time and memory of `agentdescent plan` as the rows grow.
 
-With a path as its argument, it measures that Python's installation too, such as an earlier
-release's. The two run at the same time, so that they meet the same load.
+Each argument is the Python of another installation, such as an earlier release's. Those are
+measured on the largest CSV, and start together with this one so that they meet a like load.
 """
 
 import json
@@ -59,10 +59,13 @@ def measure(config, pythons):
 
 
 if __name__ == "__main__":
-    pythons = [sys.executable, *sys.argv[1:]]
-    print(f"| Format | Rows |{' CPU seconds | Peak MB |' * len(pythons)}")
+    print("| Python | Format | Rows | CPU seconds | Peak MB |")
     with tempfile.TemporaryDirectory() as scratch:
         for suffix, count in [*((".csv", size) for size in SIZES), (".jsonl", SIZES[-1])]:
-            results = measure(write(Path(scratch) / f"rows{suffix}", count), pythons)
-            cells = "".join(f" {seconds:.1f} | {peak:,.0f} |" for seconds, peak in results)
-            print(f"| {suffix} | {count:,} |{cells}", flush=True)
+            others = sys.argv[1:] if (suffix, count) == (".csv", SIZES[-1]) else []
+            config = write(Path(scratch) / f"rows{suffix}", count)
+            results = measure(config, [sys.executable, *others])
+            for name, (seconds, peak) in zip(["this", *others], results, strict=True):
+                print(
+                    f"| {name} | {suffix} | {count:,} | {seconds:.1f} | {peak:,.0f} |", flush=True
+                )

@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from agentdescent import ConfigError, Rendered, Task, evolve, plan, read_evidence
-from agentdescent_data import near_duplicates, read_table, read_tasks, split_tasks
+from agentdescent_data import near_duplicates, read_table, read_tasks, split_tasks, take_tasks
 
 SQUAD = [
     {"q": "Capital?", "answers": {"text": ["Washington", "D.C."], "start": [3, 9]}, "id": 7},
@@ -205,6 +205,13 @@ def test_a_copy_joins_two_groups():
     for seed in range(5):
         sides = [{task.group for task in side} for side in split_tasks(tasks, 0.5, seed)]
         assert sorted(map(sorted, sides)) == [["g0", "g1"], ["g5", "g6"]]
+
+
+def test_taking_twice_is_splitting_twice():
+    tasks = [Task(str(n), f"text {n % 33}", expected=n % 3) for n in range(50)]
+    rest, test = split_tasks(tasks, 10 / 50, seed=4)
+    assert take_tasks(tasks, [10, 7], seed=4)[1] == test
+    assert take_tasks(tasks, [10, 7], seed=4)[::2] == [*split_tasks(rest, 7 / len(rest), seed=4)]
 
 
 LETTER = "Please answer this message from one of our valued customers as soon as you can:"

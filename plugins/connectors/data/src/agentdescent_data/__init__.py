@@ -4,7 +4,7 @@ from agentdescent_data._chat import holds_messages
 from agentdescent_data._duplicates import duplicates, near_duplicates
 from agentdescent_data._jinja import JinjaPrompt, with_jinja
 from agentdescent_data._reading import read_table
-from agentdescent_data._splitting import split_tasks
+from agentdescent_data._splitting import split_tasks, take_tasks
 from agentdescent_data._table import Table, fold
 from agentdescent_data._tasks import read_tasks
 
@@ -18,5 +18,6 @@ __all__ = [
     "read_table",
     "read_tasks",
     "split_tasks",
+    "take_tasks",
     "with_jinja",
 ]

@@ -53,7 +53,8 @@ class Columns:
         inputs = {name: cells.columns[name] for name in self.inputs}
         first, *more = inputs.values()
         prompts = [*map(_prompt, rows_of(inputs))] if more else first
-        answers = repeat(None) if self.expected is None else cells.columns[self.expected]
+        # Rows that have one label share one text, which saves memory and later passes' time.
+        answers = repeat(None) if self.expected is None else _shared(cells.columns[self.expected])
         fields: tuple[Any, ...] = ids, prompts, rows_of(inputs | beside), answers
         if self.group is None:
             return [*map(Task, *fields)]
@@ -136,3 +137,8 @@ def _prompt(values: dict[str, str]) -> str:
 
 def _group(cell: str) -> str | None:
     return fold(cell) or None
+
+
+def _shared(cells: list[str]) -> Iterator[str]:
+    first: dict[str, str] = {}
+    return map(first.setdefault, cells, cells)

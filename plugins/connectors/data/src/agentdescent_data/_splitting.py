@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, filterfalse
+from itertools import chain
 
 from agentdescent import ConfigError, Task
 from agentdescent_data._duplicates import copies
@@ -23,33 +23,61 @@ def split_tasks(
     """
     if not 0 <= share <= 1:
         raise ConfigError(f"share must be a number from 0 to 1, not {share!r}")
-    rng = random.Random(seed)
-    # A unit is a task, or all that must stay with it. It is known by the place of its first task.
-    units = _units(tasks)
-    followers = {index for places in units.values() for index in places[1:]}
-    firsts = [*filterfalse(followers.__contains__, range(len(tasks)))]
-    labels: dict[str, list[int]] = defaultdict(list)
-    label_of = [labels[repr(task.expected)] for task in tasks]
-    in_order: list[list[int]] = []
-    for first in rng.sample(firsts, len(firsts)):
-        if not (label := label_of[first]):
-            in_order.append(label)
-        label.append(first)
-
-    # One running quota across the labels, so that rounding evens out over the rare ones.
-    rest: list[int] = []
-    taken: list[int] = []
-    for first in chain.from_iterable(in_order):
-        unit = units.get(first) or (first,)
-        due = share * (len(rest) + len(taken) + len(unit)) - len(taken)
-        (taken if due >= len(unit) / 2 else rest).extend(unit)
-    rng.shuffle(rest)
-    rng.shuffle(taken)
-    return [tasks[index] for index in rest], [tasks[index] for index in taken]
+    rest, taken = _Splitter(tasks, seed).split(range(len(tasks)), share)
+    return [*map(tasks.__getitem__, rest)], [*map(tasks.__getitem__, taken)]
 
 
-def _units(tasks: Sequence[Task]) -> dict[int, list[int]]:
-    """The places of tasks that are copies or share a group, also by way of others."""
+@in_bulk()
+def take_tasks(tasks: Sequence[Task], counts: Sequence[int], seed: int = 0) -> list[list[Task]]:
+    """Take about each of these numbers of tasks in turn, and return `[rest, *taken]`.
+
+    It gives what `split_tasks` would if it were called on what is left each time, and is quicker.
+    """
+    if any(count < 0 for count in counts):
+        raise ConfigError(f"counts must be 0 or more, not {counts!r}")
+    splitter, parts = _Splitter(tasks, seed), []
+    rest: Sequence[int] = range(len(tasks))
+    for count in counts:
+        rest, taken = splitter.split(rest, count / max(len(rest), count, 1))
+        parts.append(taken)
+    return [[*map(tasks.__getitem__, part)] for part in (rest, *parts)]
+
+
+class _Splitter:
+    """Splits tasks by their places. A unit is a task with all that must stay beside it."""
+
+    def __init__(self, tasks: Sequence[Task], seed: int) -> None:
+        numbers: dict[str, int] = {}
+        self._label_of = [numbers.setdefault(repr(t.expected), len(numbers)) for t in tasks]
+        self._unit_of, self._seed = _units(tasks), seed
+
+    def split(self, places: Sequence[int], share: float) -> tuple[list[int], list[int]]:
+        rng, label_of = random.Random(self._seed), self._label_of
+        members: dict[int, list[int]] = defaultdict(list)
+        for place in filter(self._unit_of.__contains__, places):
+            members[self._unit_of[place]].append(place)
+        units = {unit[0]: unit for unit in members.values()}
+        if units:  # each is drawn as its first task
+            places = [p for p in places if p in units or p not in self._unit_of]
+        by_label: dict[int, list[int]] = defaultdict(list)
+        for place in rng.sample(places, len(places)):
+            by_label[label_of[place]].append(place)
+
+        # One running quota across the labels, so that rounding evens out over the rare ones.
+        rest: list[int] = []
+        taken: list[int] = []
+        dealt = 0
+        for place in chain.from_iterable(by_label.values()):
+            unit = units.get(place) or (place,)
+            dealt += (size := len(unit))
+            (taken if share * dealt - len(taken) >= size / 2 else rest).extend(unit)
+        rng.shuffle(rest)
+        rng.shuffle(taken)
+        return rest, taken
+
+
+def _units(tasks: Sequence[Task]) -> dict[int, int]:
+    """One number for tasks that are copies or share a group, also by way of others."""
     groups: dict[str, list[int]] = defaultdict(list)
     for index, task in enumerate(tasks):
         if task.group is not None:
@@ -65,7 +93,4 @@ def _units(tasks: Sequence[Task]) -> dict[int, list[int]]:
     for first, *others in chain(copies(tasks), groups.values()):
         for other in others:
             leaders[leader(other)] = leader(first)
-    units: dict[int, list[int]] = defaultdict(list)
-    for index in sorted(leaders):
-        units[leader(index)].append(index)
-    return {places[0]: places for places in units.values()}
+    return {index: leader(index) for index in leaders}

@@ -13,7 +13,7 @@ from agentdescent import ConfigError, DefaultSplit, LedgerError, Task, open_run,
 from agentdescent_cli._config.schema import Config, no_such_path
 from agentdescent_cli._config.task_files import cases_of, with_files
 from agentdescent_cli._config.workspaces import check_files
-from agentdescent_data import holds_messages, read_tasks, split_tasks
+from agentdescent_data import holds_messages, read_tasks, take_tasks
 
 # Fixed, so that a larger budget resumes on the same split; capped, as each row is paid for often.
 _DEFAULT_SPLITS = {"test": (0.2, 300), "held_out": (0.25, 200)}
@@ -32,27 +32,27 @@ class Splits:
 
 
 def read_splits(config: Config, run_dir: Path | None = None) -> Splits:
-    rest = read_file(config, config.data["path"], run_dir)
-    total, taken = len(rest), {}
-    if total > _MANY_ROWS:
+    tasks = read_file(config, config.data["path"], run_dir)
+    if len(tasks) > _MANY_ROWS:
         gc.freeze()  # They last as long as the command, and every collection would walk them.
-    for name in _DEFAULT_SPLITS:
-        if isinstance(given := config.data.get(name), str):
-            taken[name] = read_file(config, given, run_dir)
-            continue
-        rows = _rows_wanted(config, name, total)
-        if rows >= len(rest):
+    files = {n: given for n in _DEFAULT_SPLITS if isinstance(given := config.data.get(n), str)}
+    wanted = {n: _rows_wanted(config, n, len(tasks)) for n in _DEFAULT_SPLITS if n not in files}
+    rest, *parts = take_tasks(tasks, [*wanted.values()], config.data.get("seed", 0))
+    taken, left = dict(zip(wanted, parts, strict=True)), len(tasks)
+    for name, rows in wanted.items():
+        if rows >= left:
             raise ConfigError(
-                f"[data] {name} takes {rows:,} of the {len(rest):,} rows that are left, so none "
+                f"[data] {name} takes {rows:,} of the {left:,} rows that are left, so none "
                 "would train; add rows, or set it lower"
             )
-        rest, taken[name] = split_tasks(rest, rows / len(rest), config.data.get("seed", 0))
-        if rows and not (taken[name] and rest):
+        left -= len(taken[name])
+        if rows and not (taken[name] and left):
             group = config.data.get("group")
             what = f"values of {group!r}" if group else "rows"
             raise ConfigError(
                 f"{config.data['path']} has too few different {what} to set {name} aside"
             )
+    taken |= {name: read_file(config, file, run_dir) for name, file in files.items()}
     if "held_out" not in config.data and "held_out_frac" not in config.run:
         taken["held_out"] = DefaultSplit(taken["held_out"])
     return Splits(rest, **taken)
