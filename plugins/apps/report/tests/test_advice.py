@@ -16,7 +16,7 @@ from agentdescent import (
     evolve,
 )
 from agentdescent.stats import paired_interval
-from agentdescent_report import advice, caution, next_steps
+from agentdescent_report import advice, caution, next_steps, write_report
 from support import desk, manners, quiz
 
 TEST = quiz.questions(12, "test")
@@ -163,3 +163,15 @@ def test_the_rows_that_it_asks_for_would_mostly_show_the_gain(tmp_path):
     changes = [case.final_reward - case.seed_reward for case in result.test_cases]
     draws = (rng.choices(changes, k=rows) for _ in range(500))
     assert 0.74 < sum(paired_interval([0] * rows, new)[0] > 0 for new in draws) / 500 < 0.92
+
+
+def test_missed_and_false_triggers_are_told_apart(tmp_path):
+    def reward(task, output):
+        mistake = "missed" if int(task.id[-1]) % 2 else "false_trigger"
+        return {"score": output == "right", mistake: output != "right"}
+
+    run = on_the_test(lambda rules, n: n % 2 == rules)
+    (step,) = (s for s in steps(tmp_path, run=run, reward=reward)[1] if s.cause == "triggers")
+    assert "False triggers went from 0% to 100%" in step.text and "Missed" not in step.text
+    page = write_report(tmp_path, tmp_path / "report.html").read_text()
+    assert ">missed triggers<" in page and ">false triggers<" in page

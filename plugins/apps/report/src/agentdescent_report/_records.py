@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from agentdescent import (
     ConfigError,
     Evidence,
     EvolutionResult,
+    LedgerError,
     Rollout,
     StoredRun,
     Task,
@@ -45,12 +47,12 @@ class Records:
     def comparisons(self) -> dict[str, EvolutionResult]:
         """What `compare --on` found for this result, by the name of each file of new rows."""
         found = {}
-        for ledger in sorted(
-            self.folder.glob("comparisons/*/ledger.sqlite") if self.folder else ()
-        ):
-            other = open_run(ledger.parent)
-            if other.result.test and other.result.rendered == self.result.rendered:
-                found[ledger.parent.name] = other.result
+        for folder in sorted(self.folder.glob("comparisons/*/")) if self.folder else ():
+            with suppress(LedgerError):  # it was killed before it stored anything
+                other = open_run(folder)
+                if other.result.test and other.result.rendered == self.result.rendered:
+                    name = Path(other.metadata.get("file", folder)).name
+                    found[f"{name} ({folder.name})" if name in found else name] = other.result
         return found
 
     def versions(self) -> Iterator[tuple[Version, dict[str, str]]]:

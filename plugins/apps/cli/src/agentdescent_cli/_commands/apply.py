@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import tempfile
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from agentdescent_cli._project import find_config, readable_config
 from agentdescent_cli._results import Chosen, choose_result
 from agentdescent_cli._source import Source, result_path
 from agentdescent_cli._terminal.text import command, near, print_json, say
-from agentdescent_report import caution, printable, verdict
+from agentdescent_report import caution, next_steps, printable, verdict
 
 _NO_EDIT = "Nothing to apply: the run kept no edit."
 
@@ -61,14 +62,14 @@ def apply(
                 **data,
                 "result": chosen.number,
                 "note": chosen.note,
-                "caution": caution(chosen.result),
+                "caution": request.caution,
             }
         )
     else:
         say(data["message"])
 
 
-@frozen
+@frozen(slots=False)
 class _Request:
     stored: StoredRun
     chosen: Chosen
@@ -77,6 +78,13 @@ class _Request:
     number: int | None
     yes: bool
     config_was_given: bool
+
+    @cached_property
+    def caution(self) -> str | None:
+        """From the run's own test, or else from a later comparison on new rows."""
+        steps = next_steps(self.run, result=self.number)
+        compared = next((step.text for step in steps if step.cause == "worse"), None)
+        return caution(self.chosen.result) or compared
 
     def where_to_look(self, source: Source) -> str:
         if self.stored.results and self.chosen.number != len(self.stored.results):
@@ -89,8 +97,8 @@ class _Request:
             check_not_shared(self.stored, self.config, source, list(changes.rewritten))
         changes.check()
         say(verdict(self.chosen.result), stderr=True)
-        if reason := caution(self.chosen.result):
-            say(f"caution: {reason}", "yellow", stderr=True)
+        if self.caution:
+            say(f"caution: {self.caution}", "yellow", stderr=True)
         if not self.yes and sys.stdin.isatty() and sys.stderr.isatty():
             click.confirm(f"Write it over {printable(place)}?", abort=True, err=True)
 

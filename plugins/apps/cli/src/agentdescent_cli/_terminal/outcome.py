@@ -30,7 +30,7 @@ from agentdescent_cli._terminal.text import (
     score,
     tally,
 )
-from agentdescent_report import NextStep, advice, next_steps, refusals, verdict
+from agentdescent_report import NextStep, next_steps, refusals, verdict
 
 _FLAGS_SHOWN = 3
 
@@ -71,7 +71,6 @@ def as_data(result: EvolutionResult, run_dir: Path) -> dict[str, Any]:
         "seconds": result.seconds,
         "outcomes": result.outcomes(),
         "refusals": refusals(result),
-        "advice": advice(result),
         "flagged": flagged_rows(result, run_dir),
         "alternatives": {
             name: {"reason": other.reason, "rendered": other.rendered}
@@ -117,12 +116,8 @@ def flag_rows(result: EvolutionResult, run_dir: Path) -> list[Row]:
     return rows
 
 
-def print_outcome(
-    result: EvolutionResult, more: list[Row], steps: Sequence[NextStep] = (), finished: bool = True
-) -> None:
+def print_outcome(result: EvolutionResult, more: list[Row], steps: Sequence[NextStep] = ()) -> None:
     paragraph(verdict(result), "bold")
-    if finished and not steps and (tip := advice(result)):
-        paragraph(tip)
     say()
     facts([*_rows(result), *more, *(("Warning", warning) for warning in result.warnings)])
     if steps:

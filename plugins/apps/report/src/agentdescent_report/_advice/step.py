@@ -41,7 +41,7 @@ class Commands:
         return self._with_config("run", self._config, "--run-dir", self._run)
 
     def reuse(self) -> list[str]:
-        return self._with_config("run", self._config, "--from", self._run, "--run-dir", "NEW_RUN")
+        return self._with_config("run", self._config, "--from", self._run)
 
     def try_rows(self) -> list[str]:
         return self._with_config("plan", self._config, "--try", "5")
