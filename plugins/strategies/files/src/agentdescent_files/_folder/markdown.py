@@ -41,7 +41,8 @@ class MarkdownFile:
             return self._seed[_SOURCE]
         return _DOCUMENT.render(self._state)
 
-    def show(self) -> str:
+    @cached_property
+    def shown(self) -> str:
         return _DOCUMENT.show(self._state) + "\n"
 
     def block_edits(self, commands: str, allowed: tuple[str, ...]) -> Ops:
@@ -53,7 +54,7 @@ class MarkdownFile:
         return ops
 
     def unlabelled(self, text: str) -> str:
-        """A new text for the file, less the numbers if it was copied from what `show` gives."""
+        """A new text for the file, less the numbers if it was copied from the `shown` text."""
         if not _LABEL.match(text) or _LABEL.match(self.text):
             return text
         return _DOCUMENT.render(self._with(self._rewritten(_LABEL.sub("", text))))

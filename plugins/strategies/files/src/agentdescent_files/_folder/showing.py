@@ -21,7 +21,7 @@ _MOST_LISTED = 200
 
 
 def show(tree: Tree, failures: Sequence[Rollout]) -> str:
-    texts = {path: tree.file(path).show() for path in tree.paths}
+    texts = {path: tree.file(path).shown for path in tree.paths}
     shown = texts if sum(map(len, texts.values())) <= _LARGE else _chosen(texts, failures)
     view = tree.bases | shown
     entries = sorted((path, kind) for kind, path in map(split_key, view) if kind != EXECUTABLE)

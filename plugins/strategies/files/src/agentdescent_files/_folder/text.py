@@ -63,7 +63,8 @@ class TextFile:
             done = max(done, edit.end)
         return "".join([*parts, self._base[done:]])
 
-    def show(self) -> str:
+    @property
+    def shown(self) -> str:
         return self.text
 
     def edits_to(self, text: str) -> Ops | None:
