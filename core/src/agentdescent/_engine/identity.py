@@ -7,11 +7,13 @@ from typing import Any
 
 from attrs import asdict
 
-from agentdescent._abilities.strategies import packed
+from agentdescent._abilities.lookup import supports
+from agentdescent._abilities.strategies import WrapsSolver, packed
 from agentdescent._contracts.artifact import Artifact
 from agentdescent._contracts.encoding import content_digest, plain
 from agentdescent._contracts.errors import ConfigError
 from agentdescent._contracts.results import EvolutionResult
+from agentdescent._engine.settings import Settings
 from agentdescent._engine.setup import ENGINE_CONFIG, Setup
 from agentdescent._engine.sources import as_first_stored, source_digests
 from agentdescent._engine.splits import Splits
@@ -51,7 +53,7 @@ class RunIdentity:
             "reflector": settings.reflector,
         }
         self.limits = plain({name: getattr(settings, name) for name in LIMITS})
-        callables = callables_record(self._callables, seed)
+        callables = callables_record(self._callables, seed, settings)
         self.record: dict[str, Any] = {
             **callables,
             "identity": plain(self._identity() | callables["identity"]),
@@ -149,24 +151,29 @@ class RunIdentity:
                 yield from (f"policies.{seat}.options.{n}" for n in defaults_of(chosen[seat]))
 
 
-def callables_record(callables: Mapping[str, Any], seed: Artifact) -> dict[str, Any]:
+def callables_record(
+    callables: Mapping[str, Any], seed: Artifact, settings: Settings
+) -> dict[str, Any]:
     """The parts of a run's record that say who solves, scores and proposes, by role.
 
     `sources` and `messages` are no part of the identity. They tell a later run what it can reuse.
     """
     arguments = {role: arguments_of(function) for role, function in callables.items()}
     identity = {role: identity_of(function) for role, function in callables.items()}
+    solver = source_digests(given := settings.run or settings.agent.solve)
+    if supports(seed.strategy, WrapsSolver):  # its wrapper may know the solver by its name alone
+        solver["wrapped"] = content_digest(arguments_of(given))
     return {
         "identity": plain(identity | {"arguments": {r: a for r, a in arguments.items() if a}}),
         "unset": [f"{role}.{n}" for role, each in callables.items() for n in defaults_of(each)],
         # A list or dict that was empty at first, such as a cache, is one that the run fills.
         "filling": [
             f"arguments.{role}.{name}"
-            for role, given in arguments.items()
-            for name, value in given.items()
+            for role, own in arguments.items()
+            for name, value in own.items()
             if value in ([], {})
         ],
-        "sources": {role: source_digests(callables[role]) for role in _SCORING},
+        "sources": {"solver": solver, "scorer": source_digests(callables["scorer"])},
         "messages": qualified_name(type(seed.render()).messages),
     }
 

@@ -90,7 +90,9 @@ def _artifacts(
 
 
 def _record(earlier: Earlier, test: Test, solver: Solver, index: TaskIndex) -> dict[str, Any]:
-    record = callables_record({"solver": solver.run, "scorer": solver.reward}, test.seed)
+    record = callables_record(
+        {"solver": solver.run, "scorer": solver.reward}, test.seed, test.settings
+    )
     tasks = {"train": [], "held_out": [], "test": [*map(index.digest, test.tasks)]}
     record["identity"] |= {"data": {name: content_digest(own) for name, own in tasks.items()}}
     record["identity"] |= {"artifact": test.seed.fingerprint}

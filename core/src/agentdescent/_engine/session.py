@@ -140,7 +140,7 @@ class _Session:
             bounds = [run["identity"].get("constraints") for run in (stored or record, record)]
             if bounds[0] != bounds[1]:  # the search begins anew, with the answers that it has
                 journal.rewind(0)
-            self._store_tasks(journal)
+            self._store_tasks(journal, bool(record["sources"]["scorer"]))
             if (placement := self._setup.splits.placement) and placement.earlier:
                 taken = transfer(placement.earlier, self._setup, record, self._tasks, journal)
                 taken["notes"] += placement.record["notes"]
@@ -152,11 +152,15 @@ class _Session:
                 database.put("stage", "search")
                 database.put("result", None)
 
-    def _store_tasks(self, journal: Journal) -> None:
+    def _store_tasks(self, journal: Journal, scorer_is_users: bool) -> None:
+        """A task's record leaves out its objects and annotations, which a later run must compare."""
         make, index = RowMaker(), self._tasks
         for split, tasks in self._setup.splits.by_name().items():
             for task in tasks:
-                if index.digest(task) not in journal.tasks and holds_objects(task):
+                is_annotated = scorer_is_users and task.inputs is not task.meta
+                if index.digest(task) not in journal.tasks and (
+                    is_annotated or holds_objects(task)
+                ):
                     journal.save("row", make(task, index.digest(task), split))
                 index.store(journal, task, split)
 

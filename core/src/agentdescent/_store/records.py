@@ -44,7 +44,7 @@ class RowRecord(NamedTuple):
 
     `question` is all that the solver is given, `text` is the same up to letter case and spacing,
     and `prompt` is that without the other columns. `looks` counts the earlier runs' results that
-    were tested on it.
+    were tested on it, and `annotations` is empty if it has none.
     """
 
     digest: str
@@ -56,6 +56,7 @@ class RowRecord(NamedTuple):
     split: str
     group: str
     looks: int = 0
+    annotations: str = ""
 
 
 class TextRecord(NamedTuple):

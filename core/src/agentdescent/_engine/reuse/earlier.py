@@ -64,8 +64,7 @@ def read_earlier(folder: Path, tasks: Sequence[Task]) -> Earlier:
         lost = database.get("reuse", {}).get("lost", False)
     make, former = RowMaker(), {}
     if is_old:
-        seed, result = digest(record["seed_rendered"]), digest(best.get("rendered", ""))
-        splits = splits_of(entries, seed, result, record["sizes"]["held_out"], stage != "search")
+        splits = splits_of(entries, record, stage != "search")
         tested = [case.seed.task for result in results for case in result.test_cases]
         former = former_tasks(splits, [*tested, *tasks], sum(record["sizes"].values()))
         rows = {name: make(task, name, splits[name]) for name, task in former.items()}

@@ -9,13 +9,13 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, product
 from typing import Any
 
 from attrs import evolve
 
-from agentdescent._contracts.encoding import digest, plain
+from agentdescent._contracts.encoding import content_digest, digest, plain
 from agentdescent._contracts.tasks import Task, context_of
 from agentdescent._engine.reuse.rows import holds_objects
 from agentdescent._engine.tasks import digest_of
@@ -23,26 +23,42 @@ from agentdescent._store.records import RolloutRecord
 
 _NUMBERED = re.compile(r"(.*?)(\d+)", re.S)
 _MOST_GUESSES, _MOST_LABELS, _MOST_STEMS = 5_000_000, 200, 4
+_MOST_BEFORE = 64
+"""Training tasks that may be answered before the first held-out one."""
 
 
 def splits_of(
-    entries: Sequence[Sequence[Any]], seed: str, result: str, held_out: int, tested: bool
+    entries: Sequence[Sequence[Any]], record: Mapping[str, Any], tested: bool
 ) -> dict[str, str]:
-    """The split of each task that was run, by digest. `seed` and `result` are fingerprints."""
+    """The split of each task that was run, by digest. `tested` says that its search had ended."""
     heard = {entry[1] for entry in entries if entry[0] == "heard"}
     rollouts: list[RolloutRecord] = [entry[1] for entry in entries if entry[0] == "rollout"]
     searched: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for rollout in rollouts:
         if rollout.key in heard:
             searched[rollout.artifact][rollout.task] = None
-    # A gate runs an artifact on every held-out task, and seldom on another.
-    gated = [tasks for name, tasks in searched.items() if len(tasks) == held_out or name == result]
-    gates = Counter(chain.from_iterable(gated))
     splits = dict.fromkeys(chain.from_iterable(searched.values()), "train")
-    splits |= dict.fromkeys(sorted(searched[seed], key=lambda t: -gates[t])[:held_out], "held_out")
+    splits |= dict.fromkeys(_held_out(searched, record), "held_out")
     # The search never hears of the test, which runs each task under two artifacts.
     unheard = Counter(rollout.task for rollout in rollouts if rollout.task not in splits)
     return splits | {task: "test" for task, runs in unheard.items() if tested or runs > 1}
+
+
+def _held_out(searched: Mapping[str, Collection[str]], record: Mapping[str, Any]) -> list[str]:
+    """From each artifact's tasks, in the order of their answers. The seed's come almost first."""
+    identity, size = record["identity"], record["sizes"]["held_out"]
+    under_seed = list(searched.get(identity["artifact"], ()))
+    for start in range(_MOST_BEFORE):
+        if (
+            content_digest(tasks := under_seed[start : start + size])
+            == identity["data"]["held_out"]
+        ):
+            return tasks
+    if identity["policies"]["aggregator"]["name"] != "credit":
+        # Training may begin while the seed is scored, but only a gate runs this many tasks again.
+        gates = Counter(task for tasks in searched.values() if len(tasks) >= size for task in tasks)
+        return sorted(under_seed, key=lambda task: -gates[task])[:size]
+    return under_seed[:size]
 
 
 def former_tasks(digests: Iterable[str], tasks: Sequence[Task], size: int) -> dict[str, Task]:

@@ -24,6 +24,8 @@ class Changes:
     scorer: str
     solver_is_edited: bool
     """Whether code that it uses has changed, which may or may not change its outputs."""
+    reads_annotations: bool
+    """Whether the scorer is the user's own code, which may take its answers from any column."""
 
     @classmethod
     def since(cls, earlier: Earlier, record: Mapping[str, Any]) -> Changes:
@@ -32,13 +34,22 @@ class Changes:
             edited_parts(earlier.record.get("sources", {}).get(role, {}), record["sources"][role])
             for role in ("solver", "scorer")
         )
-        if "body" in solver:
-            changed.setdefault("solver", "the solver's code changed")
+        if solver & {"body", "wrapped"}:
+            changed.setdefault("solver", "the solver's function changed")
         if earlier.record.get("messages", record["messages"]) != record["messages"]:
             changed.setdefault("solver", "the strategy puts the text to a model in another way")
         if scorer:
             changed.setdefault("scorer", "the scorer's code changed")
-        return cls(changed.get("solver", ""), changed.get("scorer", ""), bool(solver))
+        return cls(
+            changed.get("solver", ""),
+            changed.get("scorer", ""),
+            bool(solver),
+            bool(record["sources"]["scorer"]),
+        )
+
+    def keep_the_score(self, old: RowRecord, new: RowRecord) -> bool:
+        annotated = self.reads_annotations and old.annotations != new.annotations
+        return not (self.scorer or annotated) and old.label == new.label
 
 
 @frozen
@@ -65,7 +76,7 @@ def copy_outputs(
         # The cause of a crash may be gone, and it left no output.
         if CRASH in record.problem[1:2] or (record.output is None and not record.problem):
             continue
-        same = not changes.scorer and row.label == earlier.rows[record.task].label
+        same = changes.keep_the_score(earlier.rows[record.task], row)
         stands = record.finished and (same or bool(record.problem) or not record.scorer)
         record = record._replace(task=row.digest, scorer=record.scorer and scorer)
         if record.key in journal.answers or (not stands and record.key in journal.unfinished):

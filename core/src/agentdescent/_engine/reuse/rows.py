@@ -26,6 +26,7 @@ class RowMaker:
     def __call__(self, task: Task, digest: str = "", split: str = "") -> RowRecord:
         prompt, columns, context = text_of(self._contents, task)
         whole_context = plain(context_of(task), lambda image: image.digest)
+        annotations = {name: task.meta[name] for name in task.meta.keys() - task.inputs.keys()}
         return RowRecord(
             digest,
             str(task.id),
@@ -35,11 +36,12 @@ class RowMaker:
             content_digest(task.expected, self._contents),
             split,
             task.group or "",
+            annotations=content_digest(annotations) if annotations else "",
         )
 
 
 def holds_objects(task: Task) -> bool:
-    """Whether its stored record says too little to make its row from."""
+    """Whether JSON cannot hold it, so that its stored record says too little of it."""
     return not (is_json(task.prompt) and is_json(task.expected) and is_json(dict(task.inputs)))
 
 

@@ -17,6 +17,7 @@ from agentdescent._engine.reuse.rows import RowMaker, pair
 from agentdescent._engine.setup import Setup
 from agentdescent._engine.stored_artifacts import artifact_as
 from agentdescent._engine.tasks import TaskIndex
+from agentdescent._plugins.describe import arguments_of
 from agentdescent._store.database import reading
 from agentdescent._store.journal import Journal
 from agentdescent._store.records import RowRecord
@@ -120,6 +121,8 @@ def _notes(earlier: Earlier, setup: Setup, changes: Changes, copied: Copied) -> 
             "the solver's source has been edited, and its stored outputs were reused; if it now "
             "answers otherwise, give it another name or identity"
         )
+    elif earlier.format == 1 and arguments_of(setup.solver.run):
+        yield "the earlier run did not store the solver's arguments, so they are taken to be the same"
     if copied.lossy:
         yield (
             f"{copied.lossy} stored outputs cannot be given a new score, as they were scored in a "
