@@ -17,11 +17,12 @@ from support.agents import order_desk
 from support.cli import cli
 from support.upstream import Upstream
 
-MODEL, CALLS = "smol-1.7b", 300
+MODEL, ROWS, TEST_ROWS, CALLS = "smol-1.7b", 24, 8, 200
 
 
 def main(folder, threads=None):
     exchange, os.environ["MODEL"] = Exchange(folder), MODEL
+    os.environ["OLLAMA_NUM_PARALLEL"] = "4"  # so that each of the prompts stays in its cache
     with (
         serving() as ollama,
         Upstream(lambda request: asyncio.to_thread(exchange, request.user)) as relay,
@@ -31,9 +32,11 @@ def main(folder, threads=None):
             "node",
             folder / "agent",
             ollama.url,
+            ROWS,
+            data={"test": TEST_ROWS},
             model={"name": MODEL, "max_tokens": 60},
             reflector={"name": "reflector", "base_url": relay.url},
-            run={"max_calls": CALLS, "max_concurrency": 2},
+            run={"max_calls": CALLS, "max_concurrency": 2, "asynchronous": False},
         )
         print(cli("run", config).out)
         print(cli("show", config.parent / "runs/agent").out)
