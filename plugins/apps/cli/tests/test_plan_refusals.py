@@ -47,6 +47,9 @@ def test_a_directory_that_holds_another_run(server, tmp_path):
     stored = cli("plan", config, "--json").json["stored"]
     assert (stored["status"], stored["calls"]) == ("finished", calls)
 
+    reusing = cli("plan", config, "--from", tmp_path / "runs/quiz").out
+    assert f"{calls} answers and 0 proposals from" in reusing and "--from" in reusing
+
     quiz_config(tmp_path, server, model={"name": "another"}, **small)
     before = (tmp_path / "runs/quiz/ledger.sqlite").read_bytes()
     assert "another" in (said := cli("plan", config, status=2).err)

@@ -11,7 +11,14 @@ from attrs import asdict
 
 import agentdescent
 from agentdescent import ConfigError, LedgerError, Plan, Usage, open_run
-from agentdescent_cli._commands.common import FAILED, PATH, Failure, config_argument, json_option
+from agentdescent_cli._commands.common import (
+    FAILED,
+    PATH,
+    Failure,
+    config_argument,
+    from_option,
+    json_option,
+)
 from agentdescent_cli._config.job import Job, opened, run_directory
 from agentdescent_cli._config.schema import BUDGETS, load_config
 from agentdescent_cli._planning.cost import cost_of, too_small
@@ -40,20 +47,26 @@ from agentdescent_cli._terminal.text import bill, command, print_json
 @click.option(
     "--run-dir", type=PATH, metavar="DIR", help="Where the run would be. [default: runs/CONFIG]"
 )
+@from_option
 @click.option(
     "--verbose", "-v", is_flag=True, help="Show every policy's options, and long texts whole."
 )
 @json_option
 def plan(
-    config: Path, rows: int | None, run_dir: Path | None, verbose: bool, as_json: bool
+    config: Path,
+    rows: int | None,
+    run_dir: Path | None,
+    reuse: Path | None,
+    verbose: bool,
+    as_json: bool,
 ) -> None:
     """Check a config, and say what its run would send, cost and be able to show.
 
     It refuses what `run` would refuse. It makes no call unless you give --try.
     """
     loaded = load_config(config)
-    folder = run_directory(loaded, run_dir)
-    with watching(None, "trying") as on_progress, opened(loaded, folder) as job:
+    folder = run_directory(loaded, run_dir, reuse)
+    with watching(None, "trying") as on_progress, opened(loaded, folder, reuse=reuse) as job:
         options = job.search_options()
         planned = agentdescent.plan(job.splits.train, job.actors.scorer, **options, run_dir=folder)
         if rows and rows > len(planned.train):
@@ -62,9 +75,9 @@ def plan(
         trial = try_rows(job, planned, rows, on_progress) if rows else None
         data = _as_data(job, planned, trial)
     data["warnings"] += doubts
-    again = command("run", config, *["--run-dir", run_dir] if run_dir else [])
+    flags = [*["--from", reuse] * bool(reuse), *["--run-dir", run_dir] * bool(run_dir)]
     if not as_json:
-        print_plan(data, again, verbose)
+        print_plan(data, command("run", config, *flags), verbose)
     if trial and trial.reflection and trial.reflection.ends_a_run:
         raise Failure(f"the reflector's call failed: {trial.reflection.error}", FAILED, data)
     if as_json:
@@ -88,6 +101,7 @@ def _as_data(job: Job, planned: Plan, trial: Trial | None) -> dict[str, Any]:
         "left_out": job.seed.left_out,
         "first_request": requests.first(planned.train[0]),
         "stored": _stored(job.run_dir),
+        "reused": planned.reused and asdict(planned.reused),
         "tried": trial and _tried(trial),
         "warnings": [
             *job.seed.warnings,

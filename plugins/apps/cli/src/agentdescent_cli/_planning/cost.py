@@ -45,6 +45,8 @@ def cost_of(job: Job, plan: Plan, requests: Requests, trial: Trial | None) -> di
     drawn = [_within(job.config.run, bills.draw(rng), rng) for _ in range(_DRAWS)]
     cost |= {name: [*map(_rounded, _span(drawn, name))] for name in ("calls", "tokens")}
     cost["assumptions"] = list(_assumptions(bills, drawn, trial))
+    if plan.reused:
+        cost["assumptions"] += ["the search does not end sooner for what it reuses"]
     if not bills.is_priced:
         return cost | {"text": f"unknown, for {_words(drawn, 'tokens')} tokens; {_NO_PRICES}"}
     cost |= _range(drawn, narrow=trial is not None)

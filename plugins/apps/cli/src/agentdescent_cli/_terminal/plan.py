@@ -130,6 +130,12 @@ def _cost_rows(data: dict[str, Any]) -> Iterator[Row]:
         yield "", f"if {assumption}"
     if cost["assumptions"] and not tried:
         yield "", "--try 5 pays for five rows, and narrows this"
+    if reused := data["reused"]:
+        taken = (
+            f"{count(reused['rollouts'], 'answer')} and {count(reused['proposals'], 'proposal')}"
+        )
+        rescored = f"; {reused['rescored']:,} need a new score" * bool(reused["rescored"])
+        yield "Reused", f"{taken} from {near(Path(reused['run']))}{rescored}"
     if stored:
         spent = f"{count(stored['calls'], 'call')} (cost {money(stored['cost'])})"
         if stored["status"] == "finished":

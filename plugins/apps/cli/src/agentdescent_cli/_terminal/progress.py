@@ -120,10 +120,9 @@ def _showing_warnings(screen: Console) -> Iterator[None]:
 
 @contextmanager
 def watching(
-    limits: Mapping[str, Any] | int | None, phase: str | None = None, run_dir: Path | None = None
+    limits: Mapping[str, Any] | None, phase: str | None = None, run_dir: Path | None = None
 ) -> Iterator[Callable[[Progress], None]]:
     """Gives an `on_progress`. What the user's own code prints meanwhile goes to standard error."""
-    limits = {"max_calls": limits} if isinstance(limits, int) else limits
     watcher, screen = Watcher(limits or {}, phase, run_dir), console(stderr=True)
     with redirect_stdout(sys.stderr), _showing_warnings(screen):
         try:
