@@ -22,8 +22,10 @@ Mask = NDArray[np.bool_]
 """Whether each edit is in a set, by index. Edits past its end are not."""
 
 # The key of a block that was inserted into a document says only where the block stands,
-# after the name of its part if it has one.
-_PLACE = re.compile(r"([\w-]+/)?[0-9]+\.[0-9]+n?")
+# after the name of its part or its file if it has one.
+_PLACE = re.compile(r"([\w-]+/|.+//\w+/)?[0-9]+\.[0-9]+n?")
+# A block of a Markdown file is prose, though the folder around it is code.
+_BLOCK_OF_A_FILE = re.compile(r".+//\w+/[0-9]+(\.[0-9]+n?)?")
 # Each refusal costs a bisection, so the search for more edits that fit must end somewhere.
 _MOST_REFUSALS = 12
 
@@ -132,7 +134,7 @@ class Composer:
     def _meaning(self, ops: Mapping[str, Any]) -> Hashable:
         meaning = []
         for key, value in sorted(ops.items()):
-            if not (self._prose and isinstance(value, str)):
+            if not (self._is_prose(key) and isinstance(value, str)):
                 meaning.append((key, repr(value)))
             elif (place := _PLACE.fullmatch(key)) and key not in self._seed.state and value:
                 meaning.append((place[1] or "", " ".join(without_marker(value).casefold().split())))
@@ -146,7 +148,10 @@ class Composer:
         return padded
 
     def _edits_to(self, key: str) -> KeyEdits:
-        return self._keys.get(key) or KeyEdits(self._seed.state.get(key), self._prose)
+        return self._keys.get(key) or KeyEdits(self._seed.state.get(key), self._is_prose(key))
+
+    def _is_prose(self, key: str) -> bool:
+        return self._prose or bool(_BLOCK_OF_A_FILE.fullmatch(key))
 
     def _rewrite(self, key: str, diff: Diff, shown: Artifact, present: Mask) -> Rewrite:
         edits, after = self._edits_to(key), diff.ops[key]
