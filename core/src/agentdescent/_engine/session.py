@@ -153,7 +153,7 @@ class _Session:
                 database.put("result", None)
 
     def _store_tasks(self, journal: Journal, scorer_is_users: bool) -> None:
-        """A task's record leaves out its objects and annotations, which a later run must compare."""
+        """A task's record leaves out its objects and annotations, which a later run compares."""
         make, index = RowMaker(), self._tasks
         for split, tasks in self._setup.splits.by_name().items():
             for task in tasks:

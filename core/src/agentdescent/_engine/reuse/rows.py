@@ -105,9 +105,10 @@ def sides(old: Iterable[RowRecord], new: Sequence[RowRecord], lost: bool) -> lis
         for place, row in enumerate(new)
     ]
     groups: defaultdict[str, set[str]] = defaultdict(set)
-    for row, split in zip([*gone, *new], [each.split for each in (*gone, *found)], strict=True):
-        if row.group and split:
-            groups[row.group].add(split)
+    present = [row._replace(split=side.split) for row, side in zip(new, found, strict=True)]
+    for row in (*gone, *present):
+        if row.group and row.split:
+            groups[row.group].add(row.split)
     replaced = {row.id for row in gone if row.split != "test"}
 
     def settled(row: RowRecord, side: Side) -> Side:

@@ -122,7 +122,7 @@ def _notes(earlier: Earlier, setup: Setup, changes: Changes, copied: Copied) -> 
             "answers otherwise, give it another name or identity"
         )
     elif earlier.format == 1 and arguments_of(setup.solver.run):
-        yield "the earlier run did not store the solver's arguments, so they are taken to be the same"
+        yield "the earlier run did not store the solver's arguments, so a change is not seen"
     if copied.lossy:
         yield (
             f"{copied.lossy} stored outputs cannot be given a new score, as they were scored in a "

@@ -69,7 +69,7 @@ def _completed(
 
     If rows have only been added at the end, dividing the first ones again gives their splits.
     """
-    sizes, then = stored.sizes, {}
+    sizes, then = stored.sizes, dict[str, str]()
     rest = read_file(config, config.data["path"])[: sum(sizes[n] for n in ("train", *dealt))]
     for name in dealt:
         share = min(1, sizes[name] / max(1, len(rest)))
