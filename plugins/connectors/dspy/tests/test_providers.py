@@ -6,6 +6,7 @@ import pytest
 from agentdescent import BackendError
 from agentdescent_dspy import AgentDescent
 from support import providers
+from support.long_prompts import ollama, rules
 from support.server import ModelServer, Status
 
 ANSWER = "<answer>\nyes\n</answer>"
@@ -78,3 +79,9 @@ def test_candidates_and_history_are_as_they_are_without_a_run():
     assert (seen["test-0"], bodies()) == alone and alone[0][0] == ["5", "6"]
     assert "Hello." in server.requests[0].text
     assert len(lm.history) == result.calls == len(server.requests)
+
+
+def test_a_prompt_that_ollama_cut_is_warned_of():
+    program = dspy.Predict(dspy.Signature("text -> answer", rules(300)))
+    with ModelServer(lambda request: ollama(4096, ANSWER)) as server:
+        assert "it read just 4,096 tokens" in str(scored(lm_at(server), program).warnings)

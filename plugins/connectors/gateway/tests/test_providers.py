@@ -8,6 +8,7 @@ from agentdescent_gateway import Gateway, endpoint
 from agentdescent_models import OpenAIModel
 from support import providers
 from support.gateway import PRICES, SEED, chat, exact, measure, model_at, post, simple_agent, tasks
+from support.long_prompts import ollama, rules
 from support.server import ModelServer, Status
 from support.upstream import Stream, Upstream
 
@@ -93,3 +94,9 @@ def test_a_key_that_goes_to_another_host_is_warned_of(monkeypatch, caplog):
         measure(simple_agent, model, 2)
     (warning,) = caplog.messages
     assert "is sent to 127.0.0.1" in warning and warning in planned.warnings
+
+
+def test_a_prompt_that_ollama_cut_is_warned_of(monkeypatch, caplog):
+    with Upstream(lambda _: ollama(4096)) as upstream:
+        measure(lambda *_: post(chat(rules(300))).status, model_at(upstream, monkeypatch))
+    assert "it read just 4,096 tokens" in caplog.text

@@ -6,10 +6,12 @@ from agentdescent import (
     BackendError,
     ConfigError,
     SingleSlot,
+    Task,
     TransientError,
     UnusableReply,
     evaluate,
     evolve,
+    plan,
     resolve,
 )
 from support import providers, quiz
@@ -240,3 +242,17 @@ def test_a_bad_option_is_refused_without_its_secret(server, options, cause, monk
     with pytest.raises(ConfigError, match=cause) as raised:
         model(server, None, **options)
     assert SECRET not in str(raised.value)
+
+
+@BOTH
+def test_a_token_in_a_header_takes_the_place_of_the_key(server, provider):
+    model(server, "4", provider, extra_headers={"Authorization": f"Bearer {SECRET}"})("a prompt")
+    assert server.requests[0].headers["authorization"] == f"Bearer {SECRET}"
+
+
+def test_tools_in_two_places_are_refused_by_plan(server):
+    agent = model(server, None, extra_body={"tools": []})
+    tools = [{"name": "look", "input_schema": {"type": "object"}}]
+    tasks = [Task(f"t{n}", f"question {n}", tools=tools) for n in range(8)]
+    with pytest.raises(ConfigError, match="keep one set"):
+        plan(tasks, quiz.reward, agent=agent, reflector=agent)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from contextvars import Context
+from functools import cache
 from typing import Any
 
 from agentdescent import (
@@ -14,7 +15,10 @@ from agentdescent import (
     UnusableReply,
     report_usage,
 )
-from agentdescent_models import Service
+from agentdescent_models import Service, TruncationCheck
+
+_truncation_check = cache(TruncationCheck)
+"""One for each model and address, since a model's copies last for one rollout."""
 
 
 def send(lm: Any, caller: Context, awaited: bool, prompt: Any, options: dict[str, Any]) -> Any:
@@ -38,6 +42,8 @@ def send(lm: Any, caller: Context, awaited: bool, prompt: Any, options: dict[str
         usage = entry["response"].usage
         if usage.input_tokens is not None or usage.output_tokens is not None:
             report_usage(usage.input_tokens or 0, usage.output_tokens or 0, entry["cost"])
+        check = _truncation_check(lm.model, str(lm.kwargs.get("api_base")))
+        check(entry["messages"], entry["response"].provider_data)
         caller.run(record, entry)
         caller.run(lm._agentdescent_remember, entry)
     if entries and not lm.supports_decision_requests:  # A decision's answer is not in its text.

@@ -192,7 +192,7 @@ class Relay:
             self._note(TransientError(f"{self._service.endpoint.url} cut its stream short"))
             return None  # the response is left unfinished, so the agent sees the cut too
         else:
-            self._succeed(stream.reply)
+            self._succeed({"usage": stream.usage} | stream.reply)
         self._heard()
         await self._client.write(passed[-1], last=True)
         async for _ in chunks:  # a connection is used again only once it has been read to its end
@@ -214,6 +214,8 @@ class Relay:
 
     def _succeed(self, reply: Any) -> None:
         self._upstream.answers += 1
+        if self._request.route.caps:
+            self._upstream.check_truncation(self._request.body, reply)
         is_refused = self._service.problem(200, reply) == "refusal"
         self._session.refusal = UnusableReply("refusal", _FILTERED) if is_refused else None
         if not self._abandoned:

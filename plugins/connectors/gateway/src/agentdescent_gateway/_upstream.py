@@ -11,7 +11,7 @@ import aiohttp
 
 from agentdescent import AgentDescentError, BackendError, TransientError, Unmeasured
 from agentdescent_gateway._protocols import Json, Route
-from agentdescent_models import AnthropicModel, OpenAIModel
+from agentdescent_models import AnthropicModel, OpenAIModel, TruncationCheck
 
 _LONGEST_SILENCE, _CONNECT_TIMEOUT = 600.0, 10.0
 _OWN_HEADERS = frozenset(
@@ -31,6 +31,7 @@ class Upstream:
         self.service, self.max_tokens = model.service, model.max_tokens
         self.warnings = model.warnings
         self._endpoint = endpoint = model.service.endpoint
+        self.check_truncation = TruncationCheck(model.model, endpoint.url)
         self._is_anthropic = isinstance(model, AnthropicModel)
         self._root = (
             endpoint.url.removesuffix("/v1") + "/v1" if self._is_anthropic else endpoint.url

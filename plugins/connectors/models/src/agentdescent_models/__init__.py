@@ -6,8 +6,9 @@ from agentdescent import hookimpl
 from agentdescent_models._anthropic import AnthropicModel
 from agentdescent_models._openai import OpenAIModel
 from agentdescent_models._service import Service
+from agentdescent_models._truncation import TruncationCheck
 
-__all__ = ["AnthropicModel", "OpenAIModel", "Service"]
+__all__ = ["AnthropicModel", "OpenAIModel", "Service", "TruncationCheck"]
 
 
 @hookimpl

@@ -21,7 +21,6 @@ class AnthropicModel(ChatModel):
 
     _provider = "anthropic"
     _home = "https://api.anthropic.com"
-    _key_header = "x-api-key"
     _required_cap = 4096
 
     def _connect(self) -> tuple[Any, Any]:

@@ -26,6 +26,7 @@ from agentdescent import (
     time_left,
 )
 from agentdescent.chat import parts_of, require_plain
+from agentdescent_models._endings import Finishes
 from agentdescent_models._endpoint import Endpoint
 from agentdescent_models._faults import excerpt
 from agentdescent_models._options import check_numbers, check_prices, checked_extras
@@ -33,6 +34,7 @@ from agentdescent_models._pacing import Pacer
 from agentdescent_models._replies import Json, Reply
 from agentdescent_models._requests import Request
 from agentdescent_models._service import Service
+from agentdescent_models._truncation import TruncationCheck
 
 _DEFAULT_TIMEOUT, _CONNECT_TIMEOUT = 600.0, 10.0
 
@@ -41,7 +43,6 @@ class ChatModel(ABC):
     metered = True
     _provider: ClassVar[str]
     _home: ClassVar[str]
-    _key_header: ClassVar[str]
     _required_cap: ClassVar[int] = 0
 
     def __init__(
@@ -77,18 +78,17 @@ class ChatModel(ABC):
         self._endpoint = Endpoint.of(
             self._provider, self._home, base_url, api_key_env, extra_headers
         )
-        if self._endpoint.key and self._key_header in self._endpoint.headers.values:
-            raise ConfigError(
-                f"api_key_env and extra_headers both set {self._key_header}; keep one"
-            )
+        if self._endpoint.key and "authorization" in self._endpoint.headers.values:
+            raise ConfigError("api_key_env and extra_headers both set Authorization; keep one")
         self.warnings = self._endpoint.warnings
         pacer = Pacer(requests_per_minute, tokens_per_minute)
         self.service = Service(
             model, self._endpoint, pacer, input_price, output_price, cached_input_price
         )
+        self._check_truncation = TruncationCheck(model, self._endpoint.url)
         self._refused: set[str] = set()
         self._reached = self._understood = False
-        self._states_finish: bool | None = None
+        self._finishes = Finishes(self._endpoint.url)
         self._sdk, self._create = self._connect()
 
     def __repr__(self) -> str:
@@ -184,7 +184,7 @@ class ChatModel(ABC):
         headers = self._endpoint.headers
         if self._endpoint.key or not headers.key_header:
             return {**headers.values}
-        return {**dict.fromkeys(("Authorization", "x-api-key"), self._sdk.omit), **headers.values}
+        return {"authorization": self._sdk.omit, **headers.values}
 
     def _optional(self) -> set[str]:
         """The parameters that a request can be sent again without, if the server refuses them."""
@@ -212,6 +212,7 @@ class ChatModel(ABC):
         self._bill(body, likely)
         status = self.service.status(response.status_code, body)
         if status < 300:
+            self._check_truncation(arguments, body)
             return self._answer(body)
         if not self.service.may_be_billed(status, body):
             self._bill_nothing()
@@ -279,20 +280,7 @@ class ChatModel(ABC):
             )
         text = self._endpoint.answer_without_key(reply.text)
         answer = self._endpoint.answer_without_key(evolve(reply, text=text).answer())
-        return answer if self._is_whole(reply.finish) else None
-
-    def _is_whole(self, finish: str | None) -> bool:
-        """Some servers never give a finish reason, but none of them omits it only now and then."""
-        if finish != "":
-            self._states_finish = self._states_finish or bool(finish)
-            return True
-        if self._states_finish:
-            raise TransientError(f"{self._endpoint.url} sent a reply that had not finished")
-        if self._states_finish is None:  # a second reply will tell which kind of server this is
-            self._states_finish = False
-            return False
-        report_warning(f"{self._endpoint.url} gives no finish reason, so a cut reply goes unseen")
-        return True
+        return answer if self._finishes.is_whole(reply.finish) else None
 
     def _bill(self, body: Any, likely: int) -> None:
         if isinstance(body, dict) and (used := self.service.reported(body.get("usage"))):

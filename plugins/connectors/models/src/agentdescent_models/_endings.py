@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from agentdescent import TransientError, report_warning
+
 _WHOLE = (
     *("stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "tool_use"),
     *("eos", "eos_token", "complete", "tool_call"),  # Together, TGI and Cohere
@@ -17,6 +19,27 @@ _PROBLEMS = {
     "schema_enforcement_failed": "invalid",
     "model_context_window_exceeded": "context-overflow",
 }
+
+
+class Finishes:
+    """Some servers never give a finish reason, but no sound one omits it only now and then."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._gives_reasons: bool | None = None
+
+    def is_whole(self, finish: str | None) -> bool:
+        """`False` asks for a second reply, which will tell which kind of server this is."""
+        if finish != "":
+            self._gives_reasons = self._gives_reasons or bool(finish)
+            return True
+        if self._gives_reasons:
+            raise TransientError(f"{self._url} sent a reply that had not finished")
+        if self._gives_reasons is None:
+            self._gives_reasons = False
+            return False
+        report_warning(f"{self._url} gives no finish reason, so a cut reply goes unseen")
+        return True
 
 
 def finish_of(body: Any) -> str | None:

@@ -22,7 +22,6 @@ class OpenAIModel(ChatModel):
 
     _provider = "openai"
     _home = "https://api.openai.com/v1"
-    _key_header = "authorization"
 
     def _connect(self) -> tuple[Any, Any]:
         import openai

@@ -15,13 +15,12 @@ from agentdescent_models._endpoint import Endpoint
 from agentdescent_models._faults import fault_of, is_refusal, retry_after
 from agentdescent_models._pacing import Pacer
 from agentdescent_models._parameters import refuses
+from agentdescent_models._usage import tokens_in
 
 _BYTES_IN_A_TOKEN = 4
 _IMAGE_TYPES = ("image", "image_url", "input_image")
 _MOST_IN_AN_IMAGE, _USUAL_IN_AN_IMAGE = 50_000, 1_500
 """Tokens. The dearest known is a small model that counts a large image as about 48,000."""
-_CACHE_COUNTS = ("cache_creation_input_tokens", "cache_read_input_tokens")
-_CACHE_READS = ("cache_read_input_tokens", "prompt_cache_hit_tokens", "cached_tokens")
 
 
 @frozen
@@ -47,15 +46,8 @@ class Service:
 
     def reported(self, usage: Any) -> Usage | None:
         """What a reply's `usage` field says, in any of the protocols, unless it says nothing."""
-        if not isinstance(usage, dict):
-            return None
-        asked = usage.get("prompt_tokens") or sum(
-            usage.get(name) or 0 for name in ("input_tokens", *_CACHE_COUNTS)
-        )
-        answered = usage.get("completion_tokens") or usage.get("output_tokens") or 0
-        # Some servers count reasoning in the total alone.
-        answered = max(answered, (usage.get("total_tokens") or 0) - asked)
-        return self.usage(asked, answered, _cached(usage)) if asked or answered else None
+        tokens = tokens_in(usage)
+        return self.usage(*tokens) if tokens.asked or tokens.answered else None
 
     def fault(self, status: int, headers: Mapping[str, str], body: Any) -> AgentDescentError:
         """The error that a status of 300 or more stands for. Its message holds no key."""
@@ -97,13 +89,6 @@ class Service:
         size, images = _measure(request)
         likely = size // _BYTES_IN_A_TOKEN + images * _USUAL_IN_AN_IMAGE
         return likely, size + images * _MOST_IN_AN_IMAGE  # no token is shorter than a byte
-
-
-def _cached(usage: dict[str, Any]) -> int:
-    """The input tokens that were read from the service's cache."""
-    details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
-    counts = [details.get("cached_tokens"), *map(usage.get, _CACHE_READS)]
-    return next((count for count in counts if isinstance(count, int) and count > 0), 0)
 
 
 def _measure(data: Any) -> tuple[int, int]:
