@@ -29,7 +29,8 @@ class Model:
 
     metered = priced = True
     input_price = output_price = 1.0
-    max_tokens, calls_per_rollout, warnings = None, 1, ()
+    max_tokens, calls_per_rollout = None, 1
+    warnings = source_files = ()
 
     def __init__(self):
         self.requests, self.lock = 0, threading.Lock()
@@ -150,6 +151,7 @@ BROKEN = [
     ("model", "charges_what_its_prices_say", but(Model, output_price=None), "the prices are"),
     ("model", "charges_what_its_prices_say", but(Model, max_tokens=0), "max_tokens is 0"),
     ("model", "lists_its_warnings", but(Model, warnings="a text"), "'a text'"),
+    ("model", "names_its_source_files", but(Model, source_files=["no-such.py"]), "no-such"),
     ("model", "declares_its_calls", AsksThreeTimes, "declares 1, and made 3"),
     ("model", "answers_after_loading", LoadsOnce, "AttributeError"),
     ("model", "takes_a_plain_run", but(Model, check_run=lambda *_: 1 / 0), "ZeroDivisionError"),

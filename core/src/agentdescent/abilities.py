@@ -58,6 +58,7 @@ from agentdescent._abilities.policies import (
     SupportsConfigure,
     SupportsObserve,
 )
+from agentdescent._abilities.sources import HasSourceFiles
 from agentdescent._abilities.strategies import (
     HasInstructions,
     HasKind,
@@ -92,6 +93,7 @@ __all__ = [
     "HasOwnLimit",
     "HasPrices",
     "HasSeats",
+    "HasSourceFiles",
     "HasState",
     "HasStrategy",
     "HasTrials",

@@ -15,11 +15,11 @@ from agentdescent._calls.diagnostics import Diagnostics
 from agentdescent._calls.job import Callee, Caller, Job
 from agentdescent._calls.metering import Pace, paid_request
 from agentdescent._calls.scheduler import Future
-from agentdescent._contracts.encoding import content_digest, digest, plain
+from agentdescent._contracts.encoding import content_digest, plain
 from agentdescent._contracts.errors import ContractError, UnusableReply
 from agentdescent._contracts.usage import Usage
 from agentdescent._store.journal import Journal
-from agentdescent._store.records import EditRecord, ReplyRecord, RequestRecord
+from agentdescent._store.records import EditRecord, ReplyRecord, RequestRecord, topic_of
 
 
 @frozen
@@ -89,7 +89,7 @@ class Requests:
         if self._format1_stems and subject.format1_wording:
             former = content_digest([callee.role, subject.format1_wording()])
             stem = former if former in self._format1_stems else stem
-        topic = digest(f"{callee.role} {subject.kind} {subject.artifact} {' '.join(subject.tasks)}")
+        topic = topic_of(callee.role, subject.kind, subject.artifact, subject.tasks)
         self._counts.update((stem, topic))
         slot = f"{topic}-{self._counts[topic]}"
         key = self._key(stem, topic, slot, bool(subject.tasks))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, Protocol
 
 from agentdescent._abilities.callables import (
@@ -20,6 +21,7 @@ from agentdescent._abilities.callables import (
     WrapsRun,
 )
 from agentdescent._abilities.lookup import declared, supports
+from agentdescent._abilities.sources import HasSourceFiles
 from agentdescent._calls.metering import call_model
 from agentdescent._contracts.tasks import Rendered, Task
 from agentdescent._contracts.usage import Usage
@@ -109,6 +111,14 @@ def declares_its_calls(subject: Subject, model: Any) -> None:
     only_if(model.calls_per_rollout is not None)
     measure = partial(_usage_of_one_task, subject, model)
     require_about_as_many_calls(model.calls_per_rollout, 1, measure)
+
+
+@if_it_has(HasSourceFiles)
+def names_its_source_files(subject: Subject, model: Any) -> None:
+    """`source_files` is a list or a tuple of paths to files, which may be empty."""
+    paths = model.source_files
+    is_listed = isinstance(paths, list | tuple) and all(Path(path).is_file() for path in paths)
+    require(is_listed, f"source_files is {paths!r}")
 
 
 @if_it_has(HasWarnings)
@@ -210,6 +220,7 @@ CHECKS = (
     reports_a_cost_if_priced,
     charges_what_its_prices_say,
     declares_its_calls,
+    names_its_source_files,
     lists_its_warnings,
     answers_after_loading,
     writes_the_same_seed,
