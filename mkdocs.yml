@@ -32,7 +32,7 @@ nav:
   - index.md
   - tutorial.md
   - your-agent.md
-  - Using it: [cli.md, config.md, data.md, models.md, scorers.md, metrics.md, strategies.md, reflector.md]
+  - Using it: [cli.md, plan.md, config.md, data.md, models.md, scorers.md, metrics.md, strategies.md, reflector.md]
   - Agents: [agents.md, gateway.md, parts.md]
   - Optimizers: [optimizers.md, credit.md, credit-model.md, policies.md]
   - Ports: [ports/gepa.md, ports/skillopt.md, ports/evoskill.md, ports/promptbreeder.md, ports/rzero.md, ports/adas.md, ports/dgm.md, ports/godel.md]
@@ -45,6 +45,7 @@ nav:
       - benchmarks/speed.md
       - benchmarks/faults.md
       - benchmarks/policies.md
+      - benchmarks/estimates.md
       - benchmarks/real-models.md
       - benchmarks/strong-reflector.md
       - benchmarks/agents.md
