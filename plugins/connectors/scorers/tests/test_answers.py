@@ -75,6 +75,7 @@ RIGHT = [
     ("7250", r"7\,250"),
     ("7250", "7\u202f250"),
     ("3.5", r"3{,}5"),
+    ("1.250E+01", "\uff11\uff12\uff0e\uff15"),
     ("0.4", r"\frac{2}{5}"),
     ("0.4", r"\boxed{\dfrac25}"),
     ("-0.4", r"-\frac{2}{5}"),
@@ -111,6 +112,16 @@ WRONG = [
 @pytest.mark.parametrize(("expected", "output"), RIGHT + WRONG)
 def test_numbers_are_read_as_they_are_written(expected, output):
     assert scored("numeric", expected, output).value == ((expected, output) in RIGHT)
+
+
+@pytest.mark.parametrize("expected", ["($1,234)", "12,50", "1.234,5", "1\u00a0234,5"])
+def test_an_answer_that_could_be_two_numbers_is_refused(expected):
+    with pytest.raises(ConfigError, match="'numeric' needs"):
+        scored("numeric", expected, "1234")
+
+
+def test_curly_quotes_and_full_width_letters_make_no_difference():
+    assert scored("exact", "it\u2019s \uff21\uff11", "It's a1").value == 1
 
 
 def test_an_expression_is_refused_by_numeric_which_names_the_scorer_for_it():

@@ -14,6 +14,11 @@ from agentdescent_scorers._prefixes import check_in
 
 _LONGEST_QUOTE = 200
 _CHOICES_LISTED = 10
+_MOST_REMEMBERED = 10_000
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"") | {
+    code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)
+}
+"""Curly quotes and full-width letters, digits and signs, each to its plain form."""
 
 
 @frozen
@@ -47,6 +52,7 @@ class AnswerScorer(Scorer):
 
     whole_list: bool = False
     _prefixes: dict[str, str] = field(init=False, factory=dict, eq=False, repr=False)
+    _passed: set[str] = field(init=False, factory=set, eq=False, repr=False)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -65,11 +71,15 @@ class AnswerScorer(Scorer):
 
     def check(self, task: Task) -> None:
         """Raise `ConfigError` for a task that cannot be scored."""
+        if type(task.expected) is str and task.expected in self._passed:
+            return
         whole = self._expected(task)
         if named := check_in(whole):
             self._prefixes.setdefault(named.prefix, task.id)
         for answer in self._choices(task) or [whole]:
             self._require(task, answer)
+        if len(self._passed) < _MOST_REMEMBERED:  # a million rows may have only a few labels
+            self._passed.add(whole)
 
     def __call__(self, task: Task, output: Any) -> Score:
         self.check(task)
@@ -119,7 +129,7 @@ def as_text(value: Any) -> str:
 def normal(text: str, case_sensitive: bool = False) -> str:
     """A text without the differences that a reader would not see or mind."""
     cased = text if case_sensitive else text.casefold()
-    return " ".join(unicodedata.normalize("NFC", cased).split())
+    return " ".join(unicodedata.normalize("NFC", cased).translate(_AS_TYPED).split())
 
 
 def quoted(text: str) -> str:

@@ -6,7 +6,7 @@ import re
 import sys
 from typing import Any
 
-from math_verify import parse, verify  # type: ignore[import-untyped, unused-ignore]
+from math_verify import parse, verify
 
 _SET_OFF = re.compile(r"(?<!\\)\$.+\$|\\[(\[]", re.DOTALL)
 _PROSE = re.compile(r"(?<![\\{a-zA-Z])[a-zA-Z]{2,} [a-zA-Z]{2,}")

@@ -47,6 +47,8 @@ def _vulgar(match: re.Match[str]) -> str:
 
 _SPELLINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\.\.\.", " "),
+    (r"(?<=\d)\uff0e(?=\d)", "."),
+    (r"\uff0d(?=\d)", "-"),
     ("−", "-"),
     (r"\\!", ""),
     (r"\\([$%])", r"\1"),

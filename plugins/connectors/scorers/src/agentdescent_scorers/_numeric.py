@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from fractions import Fraction
 
 from attrs import Attribute, field, frozen
@@ -18,6 +19,9 @@ from agentdescent_scorers._numbers import (
     marked,
     numbers_in,
 )
+
+_IN_ACCOUNTS = re.compile(r"[$€£]?\((?!\d+\))[$€£]?[\d.,]+\)")
+"""How a ledger writes a negative amount."""
 
 
 def _tolerance(_: object, attribute: Attribute[float], value: float) -> None:
@@ -60,6 +64,8 @@ class Numeric(AnswerScorer):
     def _require(self, task: Task, answer: str) -> None:
         if is_plain(answer):  # the usual case, which a file may have a million of
             return
+        if _IN_ACCOUNTS.fullmatch(answer.strip()):
+            raise self._refusal(task, "a minus sign, or none, in place of the parentheses")
         if is_symbolic(final_answer(answer) or answer):
             refusal = self._refusal(task, "a plain number")
             raise ConfigError(f"{refusal}; the scorer 'math' compares expressions")
