@@ -216,7 +216,7 @@ def test_it_picks_the_columns_and_the_scorer(shape, tmp_path):
     tables = config(tmp_path)
     assert "strategy" not in tables["artifact"] and tables["model"]["api_key_env"]
     assert tables["score"].get("whole_list", False) == (shape == "list sorting")
-    if found["scorer"] != "math":  # which is an extra
+    if shape in ("squad", "list sorting", "chat log", "chat calls", "promptfoo", "one rubric"):
         assert cli("plan", "agentdescent.toml", "--json").json["splits"]["test"] == 5
 
 
@@ -229,6 +229,10 @@ UNCLEAR = {
     "lists": (
         lambda n: {"input": ask(n), "output": [name(n), name(n + 50)]},
         ("--scorer", "list-f1", "list-f1"),
+    ),
+    "two rubrics": (
+        lambda n: {"prompt": ask(n), "rubric": name(n), "checklist": name(n + 1)},
+        ("--expected", "checklist", "judge"),
     ),
     "no answers": (lambda n: {"id": n, "prompt": ask(n)}, ("--criteria", "Is kind.", "judge")),
     "an empty object": (
@@ -266,6 +270,14 @@ def test_a_column_that_fills_a_placeholder_is_not_the_answer(tmp_path):
     assert (found["input"], found["expected"]) == (["phrase", "language"], "x")
 
 
+def test_a_jinja_prompt_is_rendered(tmp_path):
+    (tmp_path / "prompt.md").write_text("{% if not vip %}Be brief.{% endif %}")
+    data = written(lambda n: {"text": text(n), "vip": n > 22, "x": mood(n)}, tmp_path)
+    assert cli("init", data, "--prompt", "prompt.md", "--json").json["expected"] == "x"
+    sent = cli("plan", "agentdescent.toml", "--json").json["first_request"]["messages"]
+    assert sent[0] == {"role": "system", "content": "Be brief."}
+
+
 def test_rows_that_share_a_customer_stay_together(tmp_path):
     cli("init", written(lambda n: {"customer_id": n // 2, "text": text(n), "x": mood(n)}, tmp_path))
     assert config(tmp_path)["data"]["group"] == "customer_id"
@@ -285,8 +297,8 @@ def test_the_config_works_on_a_model_that_reasons(tmp_path):
             return Reply('<insert after="1">Mind the mood.</insert>', usage=(7, 5000))
         return Reply(answers[request.prompt] if "mood" in request.text else "sad", usage=(7, 5000))
 
-    answers = {text(n): mood(n) for n in range(24)}
-    cli("init", written(lambda n: {"text": text(n), "label": mood(n)}, tmp_path))
+    answers = {text(n): mood(n) for n in range(12)}
+    cli("init", written(lambda n: {"text": text(n), "label": mood(n)}, tmp_path, rows=12))
     with ModelServer(reasoner) as server:
         config(tmp_path, server)
         result = cli("run", "agentdescent.toml", "--json").json

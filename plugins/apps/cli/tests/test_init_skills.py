@@ -61,13 +61,13 @@ def test_it_says_what_three_cases_can_show_and_how_many_would_do():
     said = cli("init", skill()).out
     assert "3 cases can show which of them fail" in said
     assert "cannot show that the skill got better" in said
-    enough, gain = map(int, re.search(r"About (\d+) cases would do .* (\d+)%", said).groups())
+    enough, gain = map(json.loads, re.search(r"About (\d+) cases .* of (0\.\d+)", said).groups())
     assert cli("plan", "agentdescent.toml", "--json").json["smallest_gain"] is None
 
     def planned(cases):
         found = cli("init", skill(f"s{cases}", cases), "--output", f"{cases}.toml", "--json").json
         warned = any("would do" in note for note in found["notes"])
-        return cli("plan", f"{cases}.toml", "--json").json["smallest_gain"] <= gain / 100, warned
+        return cli("plan", f"{cases}.toml", "--json").json["smallest_gain"] <= gain, warned
 
     assert planned(enough) == (True, False)
     assert planned(enough - 10) == (False, True)

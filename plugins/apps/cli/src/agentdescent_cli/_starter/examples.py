@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from agentdescent_cli._config.data import FEWEST_ROWS
 from agentdescent_cli._starter.answers import Answers, Kind, judged_by
 from agentdescent_cli._starter.asking import Asker
 from agentdescent_cli._starter.columns import Columns, inner_columns
-from agentdescent_cli._starter.names import CHOICES, Role, is_one_of, words_in
+from agentdescent_cli._starter.names import CHOICES, Role, is_one_of, role_of, words_in
 from agentdescent_data import read_table, read_tasks
 from agentdescent_scorers import Math
 
@@ -27,6 +28,7 @@ SCORERS = (
 _OWN_RUBRIC = (
     "The reference is a rubric, and not a model answer. The answer meets each point of it."
 )
+_JINJA_STATEMENT = re.compile(r"\{%[-+]?\s*(?:if|elif|for|set)\b([^\n]*?)%\}")
 _BESIDE_THE_INPUT = {"history": Role.HISTORY, "images": Role.IMAGES, "tools": Role.TOOLS}
 
 
@@ -51,6 +53,7 @@ class Examples:
     rows: int
     kind: Kind
     notes: list[str]
+    template: str | None
 
 
 def study(path: Path, given: Given, asker: Asker) -> Examples:
@@ -67,6 +70,8 @@ def study(path: Path, given: Given, asker: Asker) -> Examples:
         expected, kind = _standard(path, columns, given, asker)
     if given.criteria and not kind:
         kind = judged_by(given.criteria, "judged by your criteria")
+    if not kind and role_of(expected or "") is Role.RUBRIC and given.scorer in (None, "judge"):
+        kind = judged_by(_OWN_RUBRIC, "judged by each row's rubric")
     columns.take(*filter(None, [expected]))
     tasks = read(**keys, expected=expected)
     if len(tasks) < FEWEST_ROWS:
@@ -79,7 +84,8 @@ def study(path: Path, given: Given, asker: Asker) -> Examples:
     keys |= {"expected": expected, "group": columns.group()}
     keys |= {"encoding": None if given.encoding == "utf-8" else given.encoding}
     notes = [*kind.notes, *_notes(columns, keys, tasks, given)]
-    return Examples(keys | {"sheet": given.sheet}, len(tasks), kind, notes)
+    template = "jinja" if _JINJA_STATEMENT.search(given.prompt) else None
+    return Examples(keys | {"sheet": given.sheet}, len(tasks), kind, notes, template)
 
 
 def _columns(path: Path, given: Given, asker: Asker) -> Columns:
@@ -133,7 +139,7 @@ def _standard(
             columns.take(column)
             criteria = shared.pop()
             return clear[0] if clear else None, judged_by(criteria, "judged by the file's rubric")
-        return column, judged_by(_OWN_RUBRIC, "judged by each row's rubric")
+        return column, None
     if column_of_answers := columns.answer():
         return column_of_answers, None
     question = f"{path} seems to have no column of answers. What should a judge look for in one?"
@@ -193,7 +199,9 @@ def _notes(
 
 
 def _in_prompt(given: Given) -> list[str]:
-    return [placeholder.strip("{ }") for placeholder in placeholders(given.prompt)]
+    """The names that the prompt's placeholders and Jinja statements use."""
+    uses = [*placeholders(given.prompt), *_JINJA_STATEMENT.findall(given.prompt)]
+    return re.findall(r"\w[\w-]*", " ".join(uses))
 
 
 def _is_lettered(column: str) -> bool:

@@ -21,8 +21,8 @@ def what_they_can_show(rows: int) -> list[str]:
         ]
     if gain > _WORTHWHILE_GAIN:
         return [
-            f"{rows} cases leave {test} for the test, which can show only a gain of "
-            f"{gain:.0%} of the score or more. {how_many_would_do()}"
+            f"{rows} cases leave {test} for the test, and the least gain that it could show is "
+            f"{gain:.2f}. {how_many_would_do()}"
         ]
     return []
 
@@ -32,7 +32,9 @@ def how_many_would_do() -> str:
         return (smallest_gain(rows_to_test(rows)) or 1) <= _WORTHWHILE_GAIN
 
     enough = next(filter(will_do, upwards(10, 10)))
-    return f"About {enough} cases would do to show a gain of {_WORTHWHILE_GAIN:.0%} of the score."
+    return (
+        f"About {enough} cases would do to show a gain of {_WORTHWHILE_GAIN}, on scores of 0 to 1."
+    )
 
 
 def rows_to_test(rows: int) -> int:

@@ -50,7 +50,7 @@ def examples_draft(found: Examples, data: Path, prompt: Path, folder: Path, is_n
         data=_lines(path=relative(data, folder), **columns),
         test=test,
         held_out=held_out,
-        artifact=line("file", relative(prompt, folder)),
+        artifact=_lines(file=relative(prompt, folder), template=found.template),
         model=MODEL,
         description=f"The answers are {kind.description}",
         score=_lines(name=kind.scorer, **kind.options),
