@@ -43,13 +43,14 @@ def cost_of(job: Job, plan: Plan, requests: Requests, trial: Trial | None) -> di
         hint = "the solver reports no usage" if trial else "`plan --try 5` measures the solver"
         return cost | {"text": f"unknown: {hint}{limit}"}
     drawn = [_within(job.config.run, bills.draw(rng), rng) for _ in range(_DRAWS)]
-    cost |= {name: [*map(_rounded, _span(drawn, name))] for name in ("calls", "tokens")}
+    cost |= {name: _rounded_span(drawn, name) for name in ("calls", "tokens")}
     cost["assumptions"] = list(_assumptions(bills, drawn, trial))
     if plan.reused:
         cost["assumptions"] += ["the search does not end sooner for what it reuses"]
     if not bills.is_priced:
         return cost | {"text": f"unknown, for {_words(drawn, 'tokens')} tokens; {_NO_PRICES}"}
-    cost |= _range(drawn, narrow=trial is not None)
+    costs = [min(bill.cost, most or math.inf) for bill in drawn]
+    cost |= _range(costs, narrow=trial is not None)
     return cost | {"text": cost["text"] + (limit or "; for a hard limit, set max_cost under [run]")}
 
 
@@ -70,11 +71,11 @@ def too_small(job: Job, plan: Plan, requests: Requests) -> Iterator[str]:
             )
 
 
-def _range(drawn: list[Bill], narrow: bool) -> dict[str, Any]:
-    middle, (least, most) = median(bill.cost for bill in drawn), _span(drawn, "cost")
+def _range(costs: list[float], narrow: bool) -> dict[str, Any]:
+    middle, (least, most) = median(costs), _span(costs)
     low = max(least, min(most, middle * math.sqrt(2)) / 2)
     high = min(most, 2 * low)
-    share = sum(low <= bill.cost <= high for bill in drawn) / len(drawn)
+    share = sum(low <= cost <= high for cost in costs) / len(costs)
     text = f"{money(low)} to {money(high)}"
     if not narrow or share < _LIKELY:
         low, high, text = least, most, f"{money(least)} to {money(most)}"
@@ -126,13 +127,17 @@ def _assumptions(bills: Bills, drawn: list[Bill], trial: Trial | None) -> Iterat
         yield f"{optimizer} spends roughly as other optimizers do, which has not been measured"
 
 
-def _span(drawn: list[Bill], name: str) -> tuple[float, float]:
-    cuts = quantiles((getattr(bill, name) for bill in drawn), n=_ONE_IN, method="inclusive")
-    return cuts[0], cuts[-1]
+def _span(values: list[float]) -> tuple[float, float]:
+    cuts = quantiles(values, n=_ONE_IN, method="inclusive")
+    return min(cuts[0], max(values)), min(cuts[-1], max(values))  # rounding must not pass a limit
+
+
+def _rounded_span(drawn: list[Bill], name: str) -> list[int]:
+    return [_rounded(end) for end in _span([getattr(bill, name) for bill in drawn])]
 
 
 def _words(drawn: list[Bill], name: str) -> str:
-    low, high = map(_rounded, _span(drawn, name))
+    low, high = _rounded_span(drawn, name)
     return f"about {low:,}" if low == high else f"{low:,} to {high:,}"
 
 

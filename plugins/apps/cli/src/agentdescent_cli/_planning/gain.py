@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 
 from agentdescent import paired_interval
 
@@ -14,12 +13,10 @@ CHURN = 0.05
 def smallest_gain(rows: int) -> float | None:
     """The least gain whose 95% interval would lie above zero on this many test rows."""
     churned = round(CHURN * rows)
-
-    def is_shown(fixed: int) -> bool:
+    # The changes by chance alone give the interval this margin, so no smaller gain need be tried.
+    least = max(1, int(1.95 * math.sqrt(2 * churned)))
+    for fixed in range(least, rows - 2 * churned + 1):
         changes = [1] * (fixed + churned) + [-1] * churned + [0] * (rows - fixed - 2 * churned)
-        return paired_interval([0] * rows, changes)[0] > 0
-
-    # The interval's margin is under twice the root of the rows, so no larger gain need be tried.
-    gains = range(1, min(rows - 2 * churned, 2 * math.isqrt(rows) + 4) + 1)
-    least = bisect_left(gains, True, key=is_shown)
-    return gains[least] / rows if least < len(gains) else None
+        if paired_interval([0] * rows, changes)[0] > 0:
+            return fixed / rows
+    return None

@@ -16,6 +16,8 @@ from attrs import frozen
 from agentdescent import Plan
 
 MODELLED = ("pipeline", "credit", "gepa")
+_USUAL_BATCH, _USUAL_ROUNDS = 4, 15
+"""What `evolve()` takes if nothing is set."""
 _STOPS_EARLY = ("max_seconds", "patience", "target_reward")
 _RUNS_OF_A_ROW = 40
 """A search runs out of things to try at about this many rollouts for each row."""
@@ -57,7 +59,7 @@ class Searches:
         self._options = plan.policies["aggregator"]["options"]
         self._limits, self._pooled, self._pools_failures = limits, plan.pooled, pools_failures
         self._held_out, self._rows = len(plan.held_out), len(plan.train) + len(plan.held_out)
-        self._batch = limits.get("proposal_batch", 4)
+        self._batch = limits.get("proposal_batch", _USUAL_BATCH)
         self._fixed = 2 * len(plan.test) * limits.get("samples", 1)
         self._fixed += 0 if plan.pooled else self._held_out
 
@@ -77,26 +79,34 @@ class Searches:
         return Search(self._fixed + rounds * each.rollouts, reflections, failures, kept)
 
     def _round(self, rng: random.Random) -> _Round:
-        limits, held_out, batch = self._limits, self._held_out, self._batch
-        if self.optimizer == "pipeline":  # each round's edits are gated on all held-out rows
-            workers = limits.get("n_workers", 4)
-            groups = math.ceil(workers / batch)
-            sampled = (
-                workers if batch == 4 else groups * min(self._rows, batch * between(rng, 1, 3))
-            )
-            asked = (
-                groups if self._pools_failures or batch != 4 else workers * between(rng, 0.3, 0.8)
-            )
-            return _Round(sampled * 1.5 + held_out * between(rng, 0.85, 1.3), asked, sampled, 15)
-        if self.optimizer == "gepa":  # a child that wins its minibatch is scored on them
-            tried = 2 * max(self._options.get("minibatch_size", 3), batch * (batch != 4))
-            usual = self._options.get("iterations") or 50
-            return _Round(tried + held_out * between(rng, 0.25, 0.9), 0.8, tried, usual)
-        if self.optimizer == "credit":  # a round is a call for each worker
-            calls = limits.get("max_concurrency", 8) * 1.5
-            shown = between(rng, 0.06, 0.125) if self._pooled else between(rng, 0.05, 0.25)
-            return _Round(calls, calls * shown / batch, calls, 15)
-        rollouts = between(rng, 0.5, 3) * (held_out + 10)
+        known = {"pipeline": self._pipeline, "gepa": self._gepa, "credit": self._credit}
+        return known.get(self.optimizer, self._any_other)(rng)
+
+    def _pipeline(self, rng: random.Random) -> _Round:
+        """Workers sample tasks and verify their edits, and the gate runs every held-out row."""
+        workers = self._limits.get("n_workers", 4)
+        sampled, asked = workers, float(math.ceil(workers / self._batch))
+        if self._batch != _USUAL_BATCH:  # each group goes on until it has that many failures
+            sampled = asked * min(self._rows, self._batch * between(rng, 1, 3))
+        elif not self._pools_failures:  # each worker that fails asks alone
+            asked = workers * between(rng, 0.3, 0.8)
+        gated = self._held_out * between(rng, 0.85, 1.3)
+        return _Round(sampled * 1.5 + gated, asked, sampled, _USUAL_ROUNDS)
+
+    def _gepa(self, rng: random.Random) -> _Round:
+        """Parent and child run a minibatch, and a child that wins runs every held-out row."""
+        given = self._batch if self._batch != _USUAL_BATCH else 0
+        tried = 2 * max(self._options.get("minibatch_size", 3), given)
+        return _Round(tried + self._held_out * between(rng, 0.25, 0.9), 0.8, tried, 50)
+
+    def _credit(self, rng: random.Random) -> _Round:
+        """Each worker runs one task, and about one failure is shown for every ten rollouts."""
+        workers = self._limits.get("max_concurrency", 8) * 1.5
+        shown = between(rng, 0.06, 0.125) if self._pooled else between(rng, 0.05, 0.25)
+        return _Round(workers, workers * shown / self._batch, workers, _USUAL_ROUNDS)
+
+    def _any_other(self, rng: random.Random) -> _Round:
+        rollouts = between(rng, 0.5, 3) * (self._held_out + 10)
         return _Round(rollouts, between(rng, 1, 10), rollouts / 2, between(rng, 5, 80))
 
     def _rounds(self, rng: random.Random, each: _Round, calls_per_rollout: float) -> float:

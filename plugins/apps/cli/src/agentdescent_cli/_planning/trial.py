@@ -116,7 +116,8 @@ def _reflect(
         result = failure.result
     if not (usage := result.usage.get("reflector", Usage())).calls:
         return None
-    added = max(stored.sizes) - len(plan.rendered.encode()) if len(stored.sizes) > 1 else None
+    sizes = [len(text.encode()) for text in stored.texts - {plan.rendered}]
+    added = max(sizes) - len(plan.rendered.encode()) if sizes else None
     cause = reflector.error
     fatal = isinstance(cause, BackendError)
     return Reflection(
@@ -128,11 +129,11 @@ class _Stored:
     """A solver and a scorer that give the tried rows' outputs and scores again, under any text."""
 
     def __init__(self, rollouts: Sequence[Rollout]) -> None:
-        self.sizes: set[int] = set()
+        self.texts: set[str] = set()
         self._by_id = {rollout.task.id: rollout for rollout in rollouts}
 
     def solve(self, rendered: str, task: Task) -> Any:
-        self.sizes.add(len(rendered.encode()))
+        self.texts.add(str(rendered))
         report_usage(cost=0)
         rollout = self._by_id.get(task.id)
         report_trace(*rollout.trace if rollout else ())
