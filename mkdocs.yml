@@ -30,22 +30,38 @@ plugins:
 
 nav:
   - index.md
-  - tutorial.md
-  - your-agent.md
-  - Using it: [cli.md, plan.md, config.md, data.md, models.md, scorers.md, metrics.md, strategies.md, reflector.md]
-  - Agents: [agents.md, gateway.md, parts.md]
-  - Optimizers: [optimizers.md, credit.md, credit-model.md, policies.md]
-  - Ports: [ports/gepa.md, ports/skillopt.md, ports/evoskill.md, ports/promptbreeder.md, ports/rzero.md, ports/adas.md, ports/dgm.md, ports/godel.md]
-  - In code: [python.md, dspy.md, cluster.md, writing-a-plugin.md, abilities.md, reference.md]
-  - How it works: [guarantees.md, stored-runs.md, architecture.md]
+  - A prompt: [tutorial.md, init.md, data.md, prompts.md, models.md, scorers.md, plan.md]
+  - An agent: [your-agent.md, agents.md, gateway.md, parts.md, metrics.md]
+  - A skill: [skills.md, folders.md]
+  - The result: [report.md, reuse.md, guarantees.md]
+  - A plugin: [writing-a-plugin.md, abilities.md, architecture.md]
+  - Reference:
+      - cli.md
+      - config.md
+      - In code: [python.md, dspy.md, cluster.md, reference.md]
+      - Edits: [strategies.md, document.md, reflector.md]
+      - Optimizers: [optimizers.md, credit.md, credit-model.md, policies.md]
+      - Ports:
+          - ports/gepa.md
+          - ports/skillopt.md
+          - ports/evoskill.md
+          - ports/promptbreeder.md
+          - ports/rzero.md
+          - ports/adas.md
+          - ports/dgm.md
+          - ports/godel.md
+      - stored-runs.md
   - Benchmarks:
       - benchmarks/index.md
       - benchmarks/small.md
       - benchmarks/gain.md
       - benchmarks/speed.md
       - benchmarks/faults.md
+      - benchmarks/reuse.md
       - benchmarks/policies.md
       - benchmarks/estimates.md
       - benchmarks/real-models.md
       - benchmarks/strong-reflector.md
       - benchmarks/agents.md
+      - benchmarks/triggering.md
+      - benchmarks/report.md
