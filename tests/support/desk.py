@@ -11,8 +11,10 @@ from support import chats
 
 MARKUP = "</script><script>document.title = 'ran'</script><img src=x>"
 SEED = f"# Desk\r\n\r\n\tRoute it \u202bשלום\u202c \u200fمرحبا 😀 {MARKUP} \x1b.\r\n"  # noqa: RUF001
+# Drawing through an emulated GPU would cost CPU for nothing.
+_FLAGS = ["--disable-gpu", "--disable-software-rasterizer", "--disable-smooth-scrolling"]
 QUEUES = ["billing", "login", "shipping"]
-LONG = "It is long. " * 200 + "The very end."
+LONG = "It is long. " * 90 + "The very end."
 
 
 def tickets(count, split):
@@ -80,4 +82,4 @@ def chromium():
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program, args=_FLAGS)

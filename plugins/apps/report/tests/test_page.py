@@ -15,6 +15,8 @@ from agentdescent_report._page import room
 from support import chats, desk, quiz
 from support.desk import LONG, MARKUP
 
+SMALL = {"tasks": desk.tickets(12, "train"), "test": desk.tickets(3, "test"), "max_calls": 130}
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -52,6 +54,14 @@ def page(tab, report):
     return tab
 
 
+@pytest.fixture
+def as_loaded(tab, report):
+    """The page, for a test that does not mind what earlier ones opened or filtered."""
+    if tab.url.partition("#")[0] != report.address:
+        tab.goto(report.address)
+    return tab
+
+
 def shown(page):
     """The ids of the examples that can be seen."""
     return set(page.locator("#examples .example:visible .id").all_text_contents())
@@ -86,17 +96,17 @@ def test_it_makes_no_request_fits_the_window_and_shows_data_as_text(tab, report)
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_its_policy_runs_no_other_script(page):
-    page.evaluate("""document.body.append(
+def test_its_policy_runs_no_other_script(as_loaded):
+    as_loaded.evaluate("""document.body.append(
         Object.assign(document.createElement("script"), {text: "document.title = 'ran'"}))""")
-    assert page.title() != "ran"
+    assert as_loaded.title() != "ran"
 
 
-def test_it_answers_the_reviewers_questions_in_order(page):
-    sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
+def test_it_answers_the_reviewers_questions_in_order(as_loaded):
+    sections = as_loaded.locator("section").evaluate_all("all => all.map(each => each.id)")
     assert sections[:3] == ["verdict", "confidence", "cost"]
     assert sections[-5:] == ["changes", "examples", "labels", "next", "search"]
-    assert "24 fixed 6 still right 6 still wrong 1 got worse" in page.text_content(".legend")
+    assert "24 fixed 6 still right 6 still wrong 1 got worse" in as_loaded.text_content(".legend")
 
 
 def test_a_lines_evidence_opens_as_the_examples_that_it_fixed(page, report):
@@ -113,7 +123,7 @@ def test_a_lines_evidence_opens_as_the_examples_that_it_fixed(page, report):
 
 
 def test_under_the_pipeline_a_line_has_the_evidence_of_its_version(tab, tmp_path):
-    tab.goto(reported(tmp_path, **desk.options("pipeline", max_calls=260)).address)
+    tab.goto(reported(tmp_path, **desk.options("pipeline", **SMALL)).address)
     cards = " ".join(tab.locator(".evidence .card").all_text_contents())
     assert "held ticket 0 on topic-0" in cards and "The version before 0" in cards
     assert "held-fragile" in tab.locator(".evidence .card", has_text="Broke").text_content()
@@ -152,10 +162,10 @@ def test_rows_are_filtered_by_word_label_outcome_and_answer(page):
     assert shown(page) == {*ids(*range(1, 36, 6)), "test-fragile"}
 
 
-def test_confused_labels_are_counted_before_and_after(page):
+def test_confused_labels_are_counted_before_and_after(as_loaded):
     cells = "rows => rows.map(row => [...row.querySelectorAll('td')].map(td => +td.textContent))"
     before, after = (
-        m.locator("tbody tr").evaluate_all(cells) for m in page.locator(".matrix").all()
+        m.locator("tbody tr").evaluate_all(cells) for m in as_loaded.locator(".matrix").all()
     )
     assert before == [[0, 0, 12], [6, 7, 0], [0, 12, 0]]
     assert after == [[12, 0, 0], [1, 12, 0], [0, 6, 6]]
@@ -173,24 +183,23 @@ def test_it_works_by_keyboard(page):
     assert page.evaluate("document.activeElement.closest('.group').id") == "fixed"
 
 
-def test_it_is_dark_on_a_dark_screen_and_light_on_paper(page):
+def test_it_is_dark_on_a_dark_screen_and_light_on_paper(as_loaded):
     def brightness(**media):
-        page.emulate_media(color_scheme="dark", **media)
-        color = page.evaluate("getComputedStyle(document.body).color")
+        as_loaded.emulate_media(color_scheme="dark", **media)
+        color = as_loaded.evaluate("getComputedStyle(document.body).color")
         return int(color.removeprefix("rgb(").partition(",")[0])
 
     assert brightness(media="screen") > 200 and brightness(media="print") < 60
 
 
-@pytest.mark.parametrize("has_clipboard", [True, False])
-def test_the_result_is_copied_byte_for_byte(page, report, has_clipboard):
+def test_the_result_is_copied_byte_for_byte(page, report):
     assert report.result.rendered.startswith(desk.SEED)
-    page.evaluate("window.clipboard = navigator.clipboard; clipboard.writeText('')")
-    if not has_clipboard:  # as over plain http
-        page.evaluate("delete Navigator.prototype.clipboard")
-    page.get_by_role("button", name="Copy").click()
-    page.get_by_role("button", name="Copied").wait_for()
-    assert page.evaluate("clipboard.readText()") == report.result.rendered
+    # The second time the page has no navigator.clipboard, as over plain http.
+    for before in ("window.board = navigator.clipboard", "delete Navigator.prototype.clipboard"):
+        page.evaluate(f"{before}; board.writeText('')")
+        page.click(".copy")
+        page.get_by_text("Copied").wait_for()
+        assert page.evaluate("board.readText()") == report.result.rendered
     assert page.text_content("#result .text") == report.result.rendered.replace("\x1b", r"\x1b")
 
 
@@ -203,9 +212,9 @@ def test_with_scripts_off_it_reads_prints_and_downloads_whole(browser, report):
     assert hidden_in_print(page) == []
 
 
-def test_print_has_the_rows_that_a_filter_hides(page):
-    page.get_by_role("searchbox").fill("fragile")
-    assert hidden_in_print(page) == []
+def test_print_has_the_rows_that_a_filter_hides(as_loaded):
+    as_loaded.get_by_role("searchbox").fill("fragile")
+    assert hidden_in_print(as_loaded) == []
 
 
 def hidden_in_print(page):
@@ -221,7 +230,8 @@ def test_each_part_has_its_own_diff_and_download(tab, tmp_path):
         return (rule := desk.propose(*failure)) and f'<insert after="router.1">{rule}</insert>'
 
     parts = Parts({"router": "\ufeffRoute.\r\n\r\nNow.\r\n", "tool": "Looks up."})
-    report = reported(tmp_path, **desk.options(strategy=parts, initial_state=None, propose=propose))
+    given = desk.options("pipeline", strategy=parts, initial_state=None, propose=propose, **SMALL)
+    report = reported(tmp_path, **given)
     tab.goto(report.address)
     assert tab.locator("#changes .diff h3").all_inner_texts() == ["router"]
     assert tab.locator(".line.added .example").count() > 0
@@ -243,7 +253,7 @@ def test_a_folder_has_a_diff_for_each_file_and_downloads_whole(tab, tmp_path):
     (folder / "run.sh").write_text("echo\n")
     (folder / "run.sh").chmod(0o755)
     (folder / "link.md").symlink_to("notes.md")
-    given = desk.options(strategy=Folder(folder), initial_state=None, propose=propose)
+    given = desk.options(strategy=Folder(folder), initial_state=None, propose=propose, **SMALL)
     report = reported(tmp_path, **given)
     tab.goto(report.address)
     assert tab.locator("#changes .diff h3").all_inner_texts() == ["notes.md"]
@@ -257,34 +267,35 @@ def test_every_worsened_row_is_whole_and_they_are_the_last_to_go(tab, tmp_path, 
     def solve(text, task):
         return "wrong" if ("Mind" in text) == task.id.startswith("worse") else "right"
 
-    test = [*quiz.questions(20, "fixed"), *quiz.questions(320, "worse")]
+    test = [*quiz.questions(5, "fixed"), *quiz.questions(301, "worse")]
     test = [Task(task.id, f"{task.id} {LONG}", expected="right") for task in test]
-    tab.goto(reported(tmp_path, **quiz.options(run=solve, test=test, rounds=2)).address)
+    tab.goto(reported(tmp_path, **quiz.options(run=solve, test=test, rounds=1)).address)
     assert tab.locator("#next").inner_text().count("Keep the seed") == 1
-    while (further := tab.locator("#worse .further")).is_visible():
-        further.click()
-    assert tab.locator("#worse .example:visible", has_text=LONG).count() == 320
+    for _ in range(2):
+        tab.dispatch_event("#worse .further", "click")
+    inputs = tab.locator("#worse .shown .whole p.text").all_text_contents()
+    assert inputs == [task.prompt for task in test[5:]] and tab.is_hidden("#worse .further")
     assert not tab.locator("#left-out").count()
 
-    monkeypatch.setitem(room.MEGABYTES, "examples", 0.5)
+    monkeypatch.setitem(room.MEGABYTES, "examples", 0.05)
     tab.goto(write_report(tmp_path / "run", tmp_path / "small.html").as_uri())
     kept = tab.locator("#worse .example").count()
-    assert 100 < kept < 320 and not tab.locator("#fixed .example").count()
+    assert 10 < kept < 301 and not tab.locator("#fixed .example").count()
     assert tab.locator("#left-out li").all_inner_texts() == [
-        f"{320 - kept} of the 320 examples that got worse",
-        "20 of the 20 examples that were fixed",
+        f"{301 - kept} of the 301 examples that got worse",
+        "5 of the 5 examples that were fixed",
     ]
 
 
 @pytest.mark.parametrize(
     ("changes", "verdict", "advice"),
     [
-        ({"test": desk.tickets(3, "test")}, "Not proven", "new rows would show it"),
+        ({}, "Not proven", "new rows would show it"),
         ({"propose": lambda *_: "Try harder."}, "Unchanged", "The reflector repeats itself"),
     ],
 )
 def test_the_advice_stands_under_the_verdict(tab, tmp_path, changes, verdict, advice):
-    tab.goto(reported(tmp_path, **desk.options(**changes)).address)
+    tab.goto(reported(tmp_path, **desk.options(**SMALL | changes)).address)
     assert tab.inner_text(".verdict").startswith(verdict) and advice in tab.inner_text(".advice")
     assert advice in tab.inner_text("#next li")
 

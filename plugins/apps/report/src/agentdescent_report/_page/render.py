@@ -10,7 +10,8 @@ from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import BytecodeCache, Environment, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from agentdescent import Task
@@ -86,9 +87,26 @@ def render(records: Records, title: str, tasks: Iterable[Task], config: Path | N
     return environment.get_template("page.html").render()
 
 
+class _Compiled(BytecodeCache):
+    """Each page has its own environment, and compiling takes longer than a small page does."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED = _Compiled()
+
+
 def _environment(room: Room) -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
+        bytecode_cache=_COMPILED,
         autoescape=True,
         finalize=lambda value: value if isinstance(value, Markup) else printable(value),
         undefined=StrictUndefined,
