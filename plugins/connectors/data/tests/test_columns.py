@@ -92,6 +92,14 @@ def test_sharegpt_turns_are_a_chat(tmp_path):
     assert (task.prompt, task.expected) == ("Hi", "Hello")
 
 
+def test_an_input_of_text_and_image_parts_is_the_users_turn(tmp_path):
+    image = {"type": "image_url", "image_url": {"url": "https://example.com/a.png"}}
+    words = {"type": "text", "text": "What is it?"}
+    path = lines(tmp_path / "a.jsonl", [{"q": [words, image]}] * 2)
+    task, _ = read_tasks(path, input="q", chat=True)
+    assert Rendered("").messages(task) == [{"role": "user", "content": [image, words]}]
+
+
 def test_a_stray_quote_in_tsv_does_not_swallow_rows(tmp_path):
     (path := tmp_path / "a.tsv").write_text('q\ta\nfine\tw\n"Hello\tx\nmid\ty\nsize 5"\tz\n')
     with pytest.raises(ConfigError, match="row 3: a cell begins with a quote"):

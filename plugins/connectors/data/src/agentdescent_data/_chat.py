@@ -22,6 +22,7 @@ Json = dict[str, Any]
 _OBJECTS = re.compile(r"\s*\[\s*[{\]]")
 _ROLE = re.compile(r"""["'](role|from)["']\s*:\s*["'](user|human|assistant|system)["']""", re.I)
 _CONTENT = re.compile(r"""["'](content|value)["']\s*:""")
+_IMAGE_PART = re.compile(r"""["']type["']\s*:\s*["'](image|image_url|input_image)["']""")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
 
 
@@ -36,9 +37,9 @@ class Chat:
 
 def holds_messages(cell: str) -> bool:
     """Whether a cell is meant as a chat. It goes by the look, so that a broken one is reported."""
-    return (
-        "[" in cell and holds_objects(cell) and bool(_ROLE.search(cell) and _CONTENT.search(cell))
-    )
+    if "[" not in cell or not holds_objects(cell):
+        return False
+    return bool((_ROLE.search(cell) and _CONTENT.search(cell)) or _IMAGE_PART.search(cell))
 
 
 def holds_objects(cell: str) -> bool:
@@ -64,7 +65,11 @@ def list_in(cell: str, what: str) -> list[Any]:
 
 
 def messages_in(cell: str) -> list[Any]:
-    return [*map(_from_sharegpt, list_in(cell, "messages"))]
+    """A list of text and image parts, with no roles, is one turn of the user's."""
+    items = list_in(cell, "messages")
+    if _IMAGE_PART.search(cell) and not any(isinstance(i, dict) and "role" in i for i in items):
+        return [{"role": "user", "content": items}]
+    return [*map(_from_sharegpt, items)]
 
 
 def _from_sharegpt(turn: Any) -> Any:

@@ -24,7 +24,7 @@ def literals(source: str) -> list[Literal]:
     nodes: dict[int, list[Any]] = {}
     for node in _scalars(_compose(source), set()):
         nodes.setdefault(node.end_mark.index, []).append(node)
-    found = []
+    found: list[Literal] = []
     for token in yaml.scan(source, yaml.SafeLoader):
         if isinstance(token, yaml.ScalarToken):
             start, end = token.start_mark.index, token.end_mark.index
