@@ -102,3 +102,21 @@ def test_a_run_that_is_under_way_gives_its_best_so_far_as_files(tmp_path):
     )
     assert (seen[-1].state, seen[-1].seed_state) == (result.state, result.seed_state)
     assert "Mind topic" in seen[-1].state["SKILL.md"]
+
+
+def test_credit_merges_two_rewrites_of_one_block_as_prose():
+    replies = [f'<replace block="1">Answer. Mind topic-{n}.</replace>' for n in range(2)]
+    result = evolve(
+        **quiz.options(propose=lambda text, task, *_: replies[int(task.prompt[-1]) % 2]),
+        strategy="folder",
+        initial_state={"notes.md": "Answer.\n"},
+        policies=Policies(aggregator="credit"),
+        max_calls=200,
+    )
+    assert sorted(result.state["notes.md"].split()) == [
+        "Answer.",
+        "Mind",
+        "Mind",
+        "topic-0.",
+        "topic-1.",
+    ]
