@@ -32,7 +32,7 @@ def shared_tab(browser):
 
 @pytest.fixture
 def tab(shared_tab):
-    shared_tab.set_viewport_size({"width": 1200, "height": 800})
+    shared_tab.set_viewport_size({"width": 1200, "height": 500})
     shared_tab.emulate_media(media="screen", color_scheme="light")
     return shared_tab
 
@@ -50,15 +50,13 @@ def report(tmp_path_factory):
 
 @pytest.fixture
 def page(tab, report):
-    tab.goto(report.address)
-    return tab
-
-
-@pytest.fixture
-def as_loaded(tab, report):
-    """The page, for a test that does not mind what earlier ones opened or filtered."""
+    """The report with nothing opened or filtered. Loading it again would cost far more."""
     if tab.url.partition("#")[0] != report.address:
         tab.goto(report.address)
+    tab.evaluate("""() => {
+        document.querySelectorAll("details").forEach(each => each.open = false);
+        document.querySelector("nav a[href='#worse']").click();
+    }""")
     return tab
 
 
@@ -92,21 +90,21 @@ def test_it_makes_no_request_fits_the_window_and_shows_data_as_text(tab, report)
     assert [url for url in heard if not url.startswith("data:")] == [report.address]
     assert tab.inner_text("h1") == MARKUP and tab.locator("script").count() == 1
     for width in (1200, 360):
-        tab.set_viewport_size({"width": width, "height": 800})
+        tab.set_viewport_size({"width": width, "height": 500})
         assert tab.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_its_policy_runs_no_other_script(as_loaded):
-    as_loaded.evaluate("""document.body.append(
+def test_its_policy_runs_no_other_script(page):
+    page.evaluate("""document.body.append(
         Object.assign(document.createElement("script"), {text: "document.title = 'ran'"}))""")
-    assert as_loaded.title() != "ran"
+    assert page.title() != "ran"
 
 
-def test_it_answers_the_reviewers_questions_in_order(as_loaded):
-    sections = as_loaded.locator("section").evaluate_all("all => all.map(each => each.id)")
+def test_it_answers_the_reviewers_questions_in_order(page):
+    sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
     assert sections[:3] == ["verdict", "confidence", "cost"]
     assert sections[-5:] == ["changes", "examples", "labels", "next", "search"]
-    assert "24 fixed 6 still right 6 still wrong 1 got worse" in as_loaded.text_content(".legend")
+    assert "24 fixed 6 still right 6 still wrong 1 got worse" in page.text_content(".legend")
 
 
 def test_a_lines_evidence_opens_as_the_examples_that_it_fixed(page, report):
@@ -131,8 +129,8 @@ def test_under_the_pipeline_a_line_has_the_evidence_of_its_version(tab, tmp_path
 
 def test_an_example_opens_whole(page):
     example = page.locator("#worse .example")
-    for summary in example.locator(".inner > summary").all():
-        summary.click()
+    for summary in example.locator("summary").all():
+        summary.press("Enter")
     text = example.inner_text()
     assert f"{MARKUP} {LONG} topic-4" in text and text.count(f"Step. {LONG}") == 2
     for part in ("user Is it wet here?", 'calls weather({"city": "Oslo"})', "tool weather rain"):
@@ -162,10 +160,10 @@ def test_rows_are_filtered_by_word_label_outcome_and_answer(page):
     assert shown(page) == {*ids(*range(1, 36, 6)), "test-fragile"}
 
 
-def test_confused_labels_are_counted_before_and_after(as_loaded):
+def test_confused_labels_are_counted_before_and_after(page):
     cells = "rows => rows.map(row => [...row.querySelectorAll('td')].map(td => +td.textContent))"
     before, after = (
-        m.locator("tbody tr").evaluate_all(cells) for m in as_loaded.locator(".matrix").all()
+        m.locator("tbody tr").evaluate_all(cells) for m in page.locator(".matrix").all()
     )
     assert before == [[0, 0, 12], [6, 7, 0], [0, 12, 0]]
     assert after == [[12, 0, 0], [1, 12, 0], [0, 6, 6]]
@@ -183,10 +181,10 @@ def test_it_works_by_keyboard(page):
     assert page.evaluate("document.activeElement.closest('.group').id") == "fixed"
 
 
-def test_it_is_dark_on_a_dark_screen_and_light_on_paper(as_loaded):
+def test_it_is_dark_on_a_dark_screen_and_light_on_paper(page):
     def brightness(**media):
-        as_loaded.emulate_media(color_scheme="dark", **media)
-        color = as_loaded.evaluate("getComputedStyle(document.body).color")
+        page.emulate_media(color_scheme="dark", **media)
+        color = page.evaluate("getComputedStyle(document.body).color")
         return int(color.removeprefix("rgb(").partition(",")[0])
 
     assert brightness(media="screen") > 200 and brightness(media="print") < 60
@@ -212,9 +210,9 @@ def test_with_scripts_off_it_reads_prints_and_downloads_whole(browser, report):
     assert hidden_in_print(page) == []
 
 
-def test_print_has_the_rows_that_a_filter_hides(as_loaded):
-    as_loaded.get_by_role("searchbox").fill("fragile")
-    assert hidden_in_print(as_loaded) == []
+def test_print_has_the_rows_that_a_filter_hides(page):
+    page.get_by_role("searchbox").fill("fragile")
+    assert hidden_in_print(page) == []
 
 
 def hidden_in_print(page):
@@ -341,7 +339,7 @@ def test_the_chart_is_legible_and_its_marks_agree_with_its_axis(tab, changes, tm
     page = tab
     page.goto(write_report(tmp_path / "run", tmp_path / "report.html").as_uri())
     for width in (1200, 360):
-        page.set_viewport_size({"width": width, "height": 800})
+        page.set_viewport_size({"width": width, "height": 500})
         (card,), labels = boxes(page, "figure"), boxes(page, "figure text")
         assert len(labels) >= 6 and not any(overlap(*pair) for pair in combinations(labels, 2))
         for label in labels:
