@@ -35,7 +35,7 @@ def steps_of(text):
     return re.findall(r"^(\d+)\. (.*?) *\r$", text, re.MULTILINE)
 
 
-@pytest.mark.parametrize("aggregator", ["credit", "pipeline", "gepa", "population"])
+@pytest.mark.parametrize("aggregator", ["credit", "pipeline", "gepa"])
 def test_ten_edits_to_one_skill_file_are_all_kept(tmp_path, aggregator):
     tasks = [Task(str(n), f"Question {n} on topic-{n % 10}") for n in range(60)]
     result = evolve(

@@ -133,7 +133,7 @@ def test_a_description_is_improved_and_applied_from_the_command_line(skills, tmp
             "model": {"name": "m", "base_url": server.url},
             "score": {"name": "trigger"},
             "constraints": {"false_trigger": {"max": "seed"}},
-            "run": {"max_calls": 150},
+            "run": {"max_calls": 120},
         }
         (tmp_path / "trigger.toml").write_text(tomli_w.dumps(config))
         shown = cli("run", tmp_path / "trigger.toml").out

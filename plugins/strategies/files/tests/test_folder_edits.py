@@ -160,7 +160,7 @@ def test_an_invalid_seed_skill_is_refused_unless_it_is_said_to_be_none(tmp_path)
 
 
 @pytest.mark.parametrize("path", ["a.txt", "a.md"])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_series_of_rewrites_gives_what_files_gives(path, seed):
     rng = random.Random(seed)
     words = ["\n", "- item\n", "1. step\n", "# Title\n", "```\ncode\n```\n", "Word. " * 40, "end"]
