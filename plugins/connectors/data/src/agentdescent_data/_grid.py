@@ -19,8 +19,10 @@ TOP_ROWS = 100
 def filled_rows(rows: Iterable[list[str]]) -> Iterator[Row]:
     """The rows that hold anything, numbered, and without their trailing empty cells."""
     for number, cells in enumerate(rows, 1):
-        if cells != [*map(str.strip, cells)]:
-            cells = [*map(_trim, cells)]
+        for cell in cells:
+            if cell != cell.strip():
+                cells = [*map(_trim, cells)]
+                break
         while cells and not cells[-1]:
             cells.pop()
         if cells:
