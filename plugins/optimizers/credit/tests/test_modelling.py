@@ -112,6 +112,8 @@ def test_edits_that_show_only_in_their_sum_are_kept_together():
         max_calls=400,
     )
     assert len(result.state) >= 40 and result.final_reward > 0.8
+    together = [edit for edit in result.explanation if "kept with the rest" in edit.reason]
+    assert together and all(edit.effect is edit.interval is None for edit in together)
 
 
 def test_a_target_ends_the_run_in_mid_search():

@@ -23,6 +23,9 @@ from agentdescent_credit._verdicts import (
 _LIKELY, _LEAST_RUNS, _LEAST_FIXED = 0.8, 3, 3
 _INERT, _WORTH_ALONE = 0.8, 20
 _UNCHECKED = "unchecked: it was run too seldom to be worth the risk"
+_TOGETHER = (
+    "unproven: it is kept with the rest, as they did well together; its own share is not known"
+)
 _USELESS = "useless: it is not expected to add enough to be worth a line"
 
 
@@ -47,11 +50,15 @@ def verdicts(
         if rare and bounds[edit, 0] > 0 and len(fixed[edit]) >= _LEAST_FIXED:
             return PROVEN
         if gains[edit] >= _LIKELY and fixed[edit]:
-            return (
-                "likely: it seems to help other tasks than its own, though chance could explain it"
-            )
+            if bounds[edit, 0] <= 0:
+                doubt = "its interval includes zero"
+            elif rare:
+                doubt = f"it was seen to fix fewer than {_LEAST_FIXED} of them"
+            else:
+                doubt = "its interval does not allow for the number of edits that were tried"
+            return f"likely: it seems to help other tasks than its own, but {doubt}"
         if keep_all:
-            return "unproven: it is kept with the rest, as they did well together"
+            return _TOGETHER
         return "unproven: it is expected to add more than it costs, on little evidence"
 
     def why_not(edit: int) -> str:
@@ -79,18 +86,15 @@ def verdicts(
             return _UNCHECKED
         return _USELESS
 
-    return [
-        Verdict(
-            diff,
-            bool(kept[edit]),
-            why_kept(edit) if kept[edit] else why_not(edit),
-            fixed[edit],
-            broke[edit],
-            float(means[edit]) * (high - low),
-            tuple((bounds[edit] * (high - low)).tolist()),
-        )
-        for edit, diff in enumerate(belief.composer.diffs)
-    ]
+    def verdict(edit: int, diff: Diff) -> Verdict:
+        reason = why_kept(edit) if kept[edit] else why_not(edit)
+        seen = Verdict(diff, bool(kept[edit]), reason, fixed[edit], broke[edit])
+        if reason == _TOGETHER:  # the scores overruled the model, so its estimate would mislead
+            return seen
+        interval = tuple((bounds[edit] * (high - low)).tolist())
+        return seen._replace(effect=float(means[edit]) * (high - low), interval=interval)
+
+    return [verdict(edit, diff) for edit, diff in enumerate(belief.composer.diffs)]
 
 
 def refused(belief: Belief, tasks: Sequence[Task]) -> list[tuple[Diff, str]]:

@@ -42,7 +42,7 @@ def _why_kept(edit: Edit, lab: Lab) -> str:
     if _chance_of(len(edit.fixed), lab) <= CHANCE:
         return PROVEN
     if edit.fixed:
-        return "likely: it fixed other tasks than its own, though chance could explain it"
+        return "likely: it fixed other tasks than its own, but too few to rule out a lucky edit"
     if not edit.tried:
         return "unproven: it was not tried, as nearly all the edits before it had passed"
     return "unproven: it was seen to fix only what it was written for"
