@@ -1,6 +1,8 @@
 """The advice in the terminal, and the commands that it names."""
 
+import base64
 import html
+import re
 import shlex
 
 import pytest
@@ -32,7 +34,7 @@ def write_rows(path, count):
 def test_the_advice_is_the_same_everywhere_and_leads_to_a_verdict(config, tmp_path):
     data = cli("run", config, "--json").json
     first = data["next_steps"][0]
-    assert (first["cause"], first["text"]) == ("small-test", data["advice"])
+    assert first["cause"] == "small-test" and data["advice"] is None  # since an edit was kept
     assert cli("show", "runs/quiz", "--json").json["next_steps"] == data["next_steps"]
     cli("report", "runs/quiz")
     page = html.unescape((tmp_path / "runs/quiz/report.html").read_text())
@@ -65,6 +67,32 @@ def test_apply_cautions_when_the_test_score_fell(config, server, tmp_path):
     assert applied.json["applied"] and applied.json["caution"] in applied.err
 
 
+def test_a_loss_on_new_rows_outweighs_a_larger_test(config, server, tmp_path):
+    def harmed(request):
+        if "new question" not in request.text:
+            return teacher(request)
+        return "wrong" if "Mind" in request.text else "right"
+
+    server.reply = harmed
+    longer = config.read_text().replace("rounds = 1", "rounds = 3").replace("= 60", "= 99")
+    config.write_text(longer.replace("test = 3", "test = 8"))
+    assert cli("run", config, "--json").json["next_steps"][0]["cause"] == "better"
+    cli("compare", "runs/quiz", "--on", write_rows(tmp_path / "new.csv", 6))
+    applied = cli("apply", "runs/quiz", "--json")
+    assert "6 new rows of new.csv. Keep the seed" in applied.json["caution"]
+    assert applied.json["caution"] in applied.err
+
+
+def test_the_download_is_the_file_that_apply_writes(config, tmp_path):
+    (prompt := tmp_path / "prompt.md").write_bytes(b"\xef\xbb\xbfAnswer.\r\n\r\nBe right.\r\n")
+    cli("run", config)
+    cli("report", "runs/quiz")
+    assert cli("apply", "runs/quiz", "--json").json["applied"]
+    page = (tmp_path / "runs/quiz/report.html").read_text()
+    encoded = re.search('download="prompt.md" href="[^,]+,([^"]+)', page)[1]
+    assert base64.b64decode(encoded) == prompt.read_bytes() and b"\r\n" in prompt.read_bytes()
+
+
 def test_a_stopped_run_that_reuses_another_goes_on_by_the_advised_command(config, server, tmp_path):
     cli("run", config)
     with (tmp_path / "quiz.csv").open("a") as file:
@@ -72,7 +100,7 @@ def test_a_stopped_run_that_reuses_another_goes_on_by_the_advised_command(config
     server.reply = lambda request: Status(401)
     stopped = cli("run", config, "--from", "runs/quiz", "--json", status=1).json
     (step,) = stopped["next_steps"]
-    assert step["cause"] == "error" and "401" in stopped["advice"]
+    assert step["cause"] == "error" and "401" in step["text"]
     assert step["text"] in cli("show", stopped["run_dir"]).out
     server.reply = teacher
     assert "answers and" in follow(step["commands"][0]).out.partition("Reused")[2]

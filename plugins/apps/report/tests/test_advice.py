@@ -87,8 +87,18 @@ def test_a_finished_run_is_advised_by_its_cause(cause, tmp_path):
     changes, words = ENDINGS[cause]
     result, (first, *_) = steps(tmp_path, **changes)
     assert (first.cause, words in first.text) == (cause, True), first.text
-    assert (advice(result) is None) == (cause == "better")
+    assert (advice(result) is None) == (result.rendered != result.seed_rendered)
     assert bool(caution(result)) == (cause in ("worse", "no-gain"))
+
+
+def test_the_third_result_on_one_test_is_to_be_confirmed(tmp_path):
+    earlier, causes = None, []
+    for seed in ("One.", "Two.", "Three."):
+        steps(tmp_path / seed, initial_state={"rule": seed}, reuse=earlier, rounds=2)
+        earlier = tmp_path / seed
+        causes.append([step.cause for step in next_steps(earlier)][:2])
+    assert ["looks" in each for each in causes] == [False, False, True]
+    assert causes[2] == ["better", "looks"]
 
 
 def test_a_label_inside_another_is_no_fault_of_the_scorer(tmp_path):

@@ -26,6 +26,7 @@ def traced(text, task):
 
 def sections(tmp_path, **changes):
     given = manners.options(run=traced, policies=Policies(aggregator="credit"), max_calls=260)
+    given["held_out_frac"] = 0.25  # the search on pooled rows takes far more CPU
     evolve(**given | changes, run_dir=tmp_path / "run")
     page = write_report(tmp_path / "run", tmp_path / "report.html").read_text()
     assert SCRIPT not in page

@@ -201,6 +201,16 @@ def test_the_result_is_copied_byte_for_byte(page, report):
     assert page.text_content("#result .text") == report.result.rendered.replace("\x1b", r"\x1b")
 
 
+def test_a_copy_has_the_line_endings_of_the_users_file_but_not_its_mark(tab, tmp_path):
+    saved = {"saved_as": {"crlf": True, "bom": True}}
+    report = reported(tmp_path, **quiz.options(test=quiz.questions(1, "test"), metadata=saved))
+    tab.goto(report.address)
+    tab.click(".copy")
+    tab.get_by_text("Copied").wait_for()
+    copied = tab.evaluate("navigator.clipboard.readText()")
+    assert copied == report.result.rendered.replace("\n", "\r\n") != report.result.rendered
+
+
 def test_with_scripts_off_it_reads_prints_and_downloads_whole(browser, report):
     page = browser.new_page(java_script_enabled=False)
     page.goto(report.address)

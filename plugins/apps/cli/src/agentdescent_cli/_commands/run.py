@@ -67,7 +67,7 @@ def run_config(
     artifact = save_result(result, source, run_dir, aside=finished_before)
     data = as_data(result, run_dir) | {"run_dir": str(run_dir), "artifact": str(artifact)}
     steps = steps_of(run_dir)
-    data |= advice_data(steps)
+    data |= advice_data(result, steps)
     rows: list[Row] = [("Best so far" if ending else "Result", near(artifact))]
     if finished_before:
         kept = near(result_path(source, run_dir))

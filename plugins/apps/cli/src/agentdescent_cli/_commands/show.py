@@ -85,9 +85,8 @@ def show(
             "results": [_summary(run, *each) for each in enumerate(stored.results, 1)],
             "note": chosen.note,
         }
-        print_json(
-            {"status": stored.status, **as_data(result, run), **advice_data(steps), **records}
-        )
+        outcome = as_data(result, run) | advice_data(result, steps)
+        print_json({"status": stored.status, **outcome, **records})
         return
     status = chosen.note or _STATUSES.get(stored.status, stored.status)
     others = alternative_rows(result, run, *which)

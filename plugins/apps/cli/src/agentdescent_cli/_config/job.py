@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ from agentdescent_cli._config.schema import BUDGETS, Config
 from agentdescent_cli._config.seed import Seed, read_seed
 from agentdescent_cli._config.template import templated
 from agentdescent_cli._project import plain_path
-from agentdescent_cli._source import Source, digest_of, source_of
+from agentdescent_cli._source import Source, digest_of, is_crlf, source_of
 from agentdescent_files import reserving
 
 _EVAL_KEYS = (*BUDGETS, "max_concurrency", "retries", "outage_wait", "timeout", "executor")
@@ -97,6 +98,9 @@ class Job:
             "source": self.source and self.source.as_stored(),
             "source_digest": None if content is None else digest_of(content),
         }
+        if self.source and self.source.kind == "file" and self.source.pointer is None:
+            data = Path(self.source.path).read_bytes()  # so that the report's download matches it
+            metadata["saved_as"] = {"crlf": is_crlf(data), "bom": data.startswith(BOM_UTF8)}
         if self.seed.contexts is not None:
             metadata["contexts"] = self.seed.contexts
         return metadata if self.seed.leaked else metadata | {"left_out": self.seed.left_out}

@@ -30,7 +30,7 @@ from agentdescent_cli._terminal.text import (
     score,
     tally,
 )
-from agentdescent_report import NextStep, next_steps, refusals, verdict
+from agentdescent_report import NextStep, advice, next_steps, refusals, verdict
 
 _FLAGS_SHOWN = 3
 
@@ -47,8 +47,9 @@ def config_of(stored: StoredRun, run_dir: Path) -> Path | None:
     return None
 
 
-def advice_data(steps: Sequence[NextStep]) -> dict[str, Any]:
-    first = None if steps[0].cause == "better" else steps[0].text
+def advice_data(result: EvolutionResult, steps: Sequence[NextStep]) -> dict[str, Any]:
+    """Programs take an `advice` that is not null to mean that no edit was kept."""
+    first = advice(result) and steps[0].text
     return {"advice": first, "next_steps": [asdict(step) for step in steps]}
 
 

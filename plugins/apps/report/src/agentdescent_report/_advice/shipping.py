@@ -35,18 +35,18 @@ def broken_constraints(records: Records, commands: Commands) -> Iterator[NextSte
 
 
 def decision(records: Records, commands: Commands) -> Iterator[NextStep]:
-    """It goes by the largest comparison on new rows, if that is at least as large as the test."""
     result, where = records.result, ""
-    for name, compared in records.comparisons.items():
-        if len(compared.test_cases) >= len(result.test_cases):
-            result = evolve(result, test=compared.test, test_cases=compared.test_cases)
-            where = f"This goes by the {counted(len(compared.test_cases), 'new row')} of {name}. "
+    if name := _deciding_comparison(records):
+        compared = records.comparisons[name]
+        result = evolve(result, test=compared.test, test_cases=compared.test_cases)
+        where = f"This goes by the {counted(len(compared.test_cases), 'new row')} of {name}. "
     for step in _decision(result, records.solved_threshold, commands):
         yield evolve(step, text=where + step.text)
 
 
 def worn_test(records: Records, commands: Commands) -> Iterator[NextStep]:
-    if (test := records.result.test) and test.looks >= _MANY_LOOKS and not records.comparisons:
+    test = records.result.test
+    if test and test.looks >= _MANY_LOOKS and not _deciding_comparison(records):
         yield NextStep(
             "looks",
             f"{test.looks:,} results have been scored on these test rows, and the best of several "
@@ -69,6 +69,14 @@ def triggers(records: Records, commands: Commands) -> Iterator[NextStep]:
         yield NextStep("triggers", text, commands.reuse())
 
 
+def _deciding_comparison(records: Records) -> str | None:
+    """The largest that proves a loss, or else the largest with as many rows as the test."""
+    tests = {name: result.test for name, result in records.comparisons.items() if result.test}
+    losses = [name for name, test in tests.items() if test.interval[1] < 0]
+    large = [name for name, test in tests.items() if test.n >= len(records.result.test_cases)]
+    return max(losses or large, key=lambda name: tests[name].n, default=None)
+
+
 def _decision(result: EvolutionResult, solved: float, commands: Commands) -> Iterator[NextStep]:
     if (test := result.test) is None:
         yield NextStep(
@@ -81,8 +89,8 @@ def _decision(result: EvolutionResult, solved: float, commands: Commands) -> Ite
         if not any(check.held is False for check in result.constraints):
             yield NextStep("better", _better(result), commands.apply())
     elif test.interval[1] < 0:
-        text = f"Keep the seed: the result is worse on the test rows.{_overfit(result)} Add rows "
-        text += "like those that got worse, and start a run that reuses this one."
+        text = f"Keep the seed: the loss is larger than chance explains.{_overfit(result)} Add "
+        text += "rows like those that got worse, and start a run that reuses this one."
         yield NextStep("worse", text, commands.reuse())
     elif test.seed >= solved:
         text = "Keep the seed for now: it already solves every test row, so this test cannot show "

@@ -35,12 +35,13 @@ def next_steps(
 
 
 def advice(result: EvolutionResult) -> str | None:
-    """The first thing to try, or `None` if the result is better and can be applied.
+    """The first thing to try if the run kept no edit, and otherwise `None`.
 
-    `next_steps` reads the run's directory too, so it knows more causes.
+    `next_steps` has advice for every ending, and knows more causes, since it reads the run.
     """
-    first = steps_for(Records(result), None)[0]
-    return None if first.cause == "better" else first.text
+    if result.rendered != result.seed_rendered or result.seed_reward is None:
+        return None
+    return steps_for(Records(result), None)[0].text
 
 
 def steps_for(records: Records, config: Path | None) -> list[NextStep]:

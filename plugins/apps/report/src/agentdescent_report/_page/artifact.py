@@ -19,12 +19,16 @@ from agentdescent_report._records import Records
 
 @frozen
 class Download:
-    """A file to save, as a data URL. If it is text, the page shows it and can copy it."""
+    """A file to save, as a data URL. If it is text, the page shows it and can copy it.
+
+    `has_mark` says that the file begins with a byte-order mark which is no part of the text.
+    """
 
     title: str
     name: str
     url: str
     text: str | None
+    has_mark: bool = False
 
 
 def texts_of(result: EvolutionResult, state: Mapping[str, str], rendered: str) -> dict[str, str]:
@@ -60,7 +64,8 @@ def downloads(records: Records) -> list[Download]:
         )
         return [whole, *(_text(p, PurePath(p).name, t) for p, t in texts.items() if p != "/")]
     if "" in texts:
-        return [_text("The result in full", name or "result.txt", result.rendered)]
+        saved_as = (records.run and records.run.metadata.get("saved_as")) or {}
+        return [_text("The result in full", name or "result.txt", result.rendered, **saved_as)]
     return [_text(part, f"{part}.txt", text) for part, text in texts.items()]
 
 
@@ -70,8 +75,11 @@ def _is_folder(result: EvolutionResult) -> bool:
     return begins_so and Files().render(result.state) == result.rendered
 
 
-def _text(title: str, name: str, text: str) -> Download:
-    return Download(title, name, _url(text.encode(errors="replace")), text)
+def _text(title: str, name: str, text: str, crlf: bool = False, bom: bool = False) -> Download:
+    """`crlf` and `bom` say how the user's own file was saved, which the search did not see."""
+    saved = text.replace("\r\n", "\n").replace("\n", "\r\n") if crlf else text
+    data = saved.encode("utf-8-sig" if bom else "utf-8", "replace")
+    return Download(title, name, _url(data), text, bom)
 
 
 def _url(data: bytes) -> str:

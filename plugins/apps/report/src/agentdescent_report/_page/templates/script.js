@@ -90,7 +90,7 @@ function setUpFilters() {
 async function copy(button) {
   const encoded = button.nextElementSibling.getAttribute("href").split(",")[1];
   const bytes = Uint8Array.from(atob(encoded), (character) => character.charCodeAt(0));
-  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes);
+  const text = new TextDecoder("utf-8", { ignoreBOM: !("marked" in button.dataset) }).decode(bytes);
   try {
     await navigator.clipboard.writeText(text);
     button.textContent = "Copied";
