@@ -44,6 +44,10 @@ def test_any_of_a_list_is_right_and_so_is_the_whole(name, expected):
         ("token-f1", '["red fox", "a dog"]', "red", 2 / 3),
         ("numeric", "[2, -2]", "x = -2", 1),
         ("numeric", "[2, -2]", "x = 3", 0),
+        ("numeric", "[2, -2]", "[9, -2]", 0),
+        ("numeric", "[2, -2]", r"\boxed{-2, 2}", 1),
+        ("exact", '["a", null]', "a", 1),
+        ("exact", '["a", null]', "", 0),
         ({"name": "numeric", "whole_list": True}, "[2, -2]", "2.0 and -2", 1),
         ({"name": "numeric", "whole_list": True}, "[2, -2]", "-2", 0),
         ("list-f1", '["Oslo", "Rome"]', 'Found:\n```json\n["rome", "Oslo"]\n```', 1),
@@ -93,6 +97,14 @@ RIGHT = [
     ("90", r"\boxed{90^\circ}"),
     ("12", r"\boxed{12 \text{ cm}^2}"),
     ("12", "12 m^2"),
+    ("0.4", "2 / 5"),
+    ("0.4", r"{2 \over 5}"),
+    ("-5", "It is \u20135"),
+    ("5", "pages 3\u20135"),
+    ("0.4", r"\boxed{0.4 \text{ or } 40\%}"),
+    ("0.33", r"\boxed{\frac{1}{3} \approx 0.33}"),
+    ("7", "#### 7 pens (3 + 4)"),
+    ("7", "#### Pens in 2 boxes: 7"),
     ("7", r"\boxed{\textbf{7}}, checked in 2 ways"),
     ("7", r"\boxed{5} is wrong, so \boxed{x^2 = 7}"),
 ]
@@ -106,6 +118,9 @@ WRONG = [
     ("40%", "0.4%"),
     ("1", r"\frac{1}{0}"),
     ("1", "0^{-1}"),
+    ("4", r"\boxed{3 \text{ or } 4}"),
+    ("4", r"\boxed{(3, 4)}"),
+    ("4", r"\boxed{3 + 4}"),
 ]
 
 

@@ -24,8 +24,14 @@ def list_items(value: Any) -> list[str] | None:
         value = _parsed(value.strip())
     if not isinstance(value, list | tuple):
         return None
-    is_flat = all(isinstance(item, str | int | float) for item in value)
-    return [json.dumps(v) if isinstance(v, bool) else str(v) for v in value] if is_flat else None
+    is_flat = all(isinstance(item, str | int | float | None) for item in value)
+    return [*map(_text, value)] if is_flat else None
+
+
+def _text(item: str | float | None) -> str:
+    if item is None:  # as where a frame's columns of answers were joined, and some were empty
+        return ""
+    return json.dumps(item) if isinstance(item, bool) else str(item)
 
 
 def _parsed(text: str) -> Any:

@@ -15,6 +15,9 @@ _HASHES_AND_NUMBER = re.compile(r"####[ \t]*([-−]?[$€£]?[\d.,/]*\d%?)[ \t\r
 _IN_WORDS = re.compile(r"\banswer(?: is\b:?|:)\s*", re.IGNORECASE)
 _SYMBOLS = re.compile(r"\\(?:sqrt|pi|infty|log|ln|sin|cos|tan|pm|[dtc]?frac)(?![a-z])|[√π∞±^]")
 
+_EQUALS = re.compile(r"=|: |≈|\\approx")
+_REMARK = re.compile(r"(?<=\s)\([^()]*\)\W*$")
+
 _DECIMAL = r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<!\w)\.\d+)"
 _PART = r"\s*(?:\{\s*(-?)\s*([\d.,]*\d)\s*\}|(\d))"
 _NUMBER = re.compile(
@@ -49,7 +52,8 @@ _SPELLINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\.\.\.", " "),
     (r"(?<=\d)\uff0e(?=\d)", "."),
     (r"\uff0d(?=\d)", "-"),
-    ("−", "-"),
+    (r"−|(?<![\w)])\u2013(?=\d)", "-"),
+    (r"(?<=\d)(?: / |\u2044| ?\\over ?)(?=\d)", "/"),
     (r"\\!", ""),
     (r"\\([$%])", r"\1"),
     (r"(?<=\d)(?:\{,\}|,?\\[, ;]|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))", ","),
@@ -106,6 +110,12 @@ def numbers_in(text: str) -> list[Number]:
         for match in _NUMBER.finditer(_respelled(text))
         if len(match[0]) <= _LONGEST_NUMBER
     ]
+
+
+def numbers_given(answer: str) -> list[Number]:
+    """The numbers that a final answer comes to, without its working or a closing remark."""
+    parts = (_EQUALS.split(_REMARK.sub("", answer))[-1], _EQUALS.split(answer)[-1], answer)
+    return next(filter(None, map(numbers_in, parts)), [])
 
 
 def is_symbolic(answer: str) -> bool:

@@ -17,6 +17,7 @@ from agentdescent_scorers._numbers import (
     is_plain,
     is_symbolic,
     marked,
+    numbers_given,
     numbers_in,
 )
 
@@ -42,14 +43,16 @@ class Numeric(AnswerScorer):
     relative_tolerance: float = field(default=1e-9, validator=_tolerance)
 
     def _score(self, expected: str, output: str) -> Score:
-        wanted, final, found = _wanted(expected), marked(output) or "", numbers_in(output)
+        wanted, final, found = _wanted(expected), _final(output), numbers_in(output)
         shown = ", ".join(number.text for number in wanted)
         if is_symbolic(final):
             return Score(0.0, f"Expected {shown} as a plain number, not {quoted(final)}.")
-        given = (numbers_in(final) or found)[-len(wanted) :]
+        given = numbers_given(final) or found[-len(wanted) :]
         if not given:
             return Score(0.0, f"Expected {shown}, but the output holds no number.")
-        if len(given) == len(wanted) and all(map(self._is_near, wanted, given)):
+        # One answer may be given in two forms, but `3 or 4` is not right for 4.
+        each = wanted * len(given) if len(wanted) == 1 else wanted
+        if len(given) == len(each) and all(map(self._is_near, each, given)):
             return Score(1.0)
         said = ", ".join(number.text for number in given)
         if numbers_in(final):
@@ -59,7 +62,10 @@ class Numeric(AnswerScorer):
         return Score(0.0, feedback + " The right number comes earlier; end with it." * earlier)
 
     def _scores_of_whole(self, expected: str, output: str) -> list[Score]:
-        return []  # an output that ends with the whole list ends with one of its numbers
+        wanted, final = _wanted(expected), _final(output)
+        given = [] if is_symbolic(final) else numbers_given(final)
+        are_right = all(any(self._is_near(each, number) for each in wanted) for number in given)
+        return [Score(1.0)] if given and are_right else []
 
     def _require(self, task: Task, answer: str) -> None:
         if is_plain(answer):  # the usual case, which a file may have a million of
@@ -80,6 +86,11 @@ class Numeric(AnswerScorer):
         relative = Fraction(str(self.relative_tolerance)) * abs(wanted.value)
         allowed = max(Fraction(str(self.tolerance)), relative)
         return any(abs(value - wanted.value) <= allowed for value in values)
+
+
+def _final(output: str) -> str:
+    """What an output marks as its answer. A bare list is all answer."""
+    return output if list_items(output) else marked(output) or ""
 
 
 def _wanted(expected: str) -> list[Number]:
