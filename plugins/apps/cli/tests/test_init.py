@@ -145,6 +145,7 @@ SHAPES = {
         lambda n: {"document": passage(n), "fields": {"name": name(n), "at": {"day": n}}},
         "document fields json-fields",
     ),
+    "a vector": (lambda n: {"q": ask(n), "answer": [n, n + 2]}, "q answer exact"),
     "entities": (lambda n: {"text": text(n), "entities": words(n, n % 3)}, "text entities list-f1"),
     "alpaca": (
         lambda n: {
@@ -215,7 +216,7 @@ def test_it_picks_the_columns_and_the_scorer(shape, tmp_path):
     assert f"{','.join(found['input'])} {found['expected'] or '-'} {found['scorer']}" == wanted
     tables = config(tmp_path)
     assert "strategy" not in tables["artifact"] and tables["model"]["api_key_env"]
-    assert tables["score"].get("whole_list", False) == (shape == "list sorting")
+    assert tables["score"].get("whole_list", False) == (shape in ("list sorting", "a vector"))
     if shape in ("squad", "list sorting", "chat log", "chat calls", "promptfoo", "one rubric"):
         assert cli("plan", "agentdescent.toml", "--json").json["splits"]["test"] == 5
 
@@ -256,6 +257,11 @@ def test_where_it_cannot_tell_it_names_the_flag_or_asks(shape, tmp_path, monkeyp
     assert done.exit_code == 0, done.output
     asked = tomllib.loads((tmp_path / "asked.toml").read_text())
     assert all(asked[table] == config(tmp_path)[table] for table in ("data", "score"))
+
+
+def test_it_says_when_any_item_of_a_list_will_count(tmp_path):
+    data = written(lambda n: {"q": ask(n), "answer": [name(n), name(n + 50)]}, tmp_path)
+    assert "Any one item" in " ".join(cli("init", data, "--json").json["notes"])
 
 
 def test_a_file_with_no_header_is_refused(tmp_path):

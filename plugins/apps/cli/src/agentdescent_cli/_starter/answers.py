@@ -11,7 +11,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
 from agentdescent import ConfigError, Task
 from agentdescent.chat import read_calls
@@ -33,6 +33,10 @@ _GENERIC = frozenset({"answer", "chosen", "output", "response", "reply", "comple
 _SOLUTIONS = frozenset({"answer", "solution", "result"})
 _ARGUMENTS = re.compile(r'"(?:tool_calls|arguments|args|tool_use)"')
 _ALTERNATIVES = {"a", "answer", "answers", "aliases", "references", "accepted", "ideal"}
+_ANY_ITEM = (
+    "Any one item of a list counts as right. If all are needed, name the scorer list-f1, or set "
+    "[score] whole_list = true where their order counts too."
+)
 _HELP = "Do what the user asks.\n"
 
 
@@ -65,7 +69,11 @@ class Answers:
             *(self._calls, self._checks, self._objects, self._expressions, self._whole_lists),
             *(self._labels, self._numbers, self._ordered_words),
         ]
-        return next(filter(None, (test() for test in tests)), None) or self._text()
+        kind = next(filter(None, (test() for test in tests)), None) or self._text()
+        takes_any = kind.scorer in ("exact", "numeric", "token-f1") and not kind.options
+        if takes_any and any(len(set(_choices(cell))) > 1 for cell in self._cells):
+            return evolve(kind, notes=[*kind.notes, _ANY_ITEM])
+        return kind
 
     @cached_property
     def _cells(self) -> list[str]:
@@ -137,11 +145,24 @@ class Answers:
         if self._is_rearranged(lambda words, answer: _is_shuffled_run(answer, words)):
             prompt = "Do the task. Reply with a JSON list only.\n"
             return Kind("exact", "lists whose order counts", prompt, {"whole_list": True})
+        if self._are_sequences_of_numbers():
+            prompt = "Solve the problem. Reply with a JSON list of numbers only.\n"
+            note = "The whole list is asked for, in its order; list-f1 would take any order."
+            return Kind("exact", "lists of numbers", prompt, {"whole_list": True}, [note])
         if not self._wants_every_item(longest=max(len(items or ()) for items in lists)):
             return None
         labels = _few(self._each, repeats=3)
         what = f"those that apply, of: {', '.join(labels)}" if labels else "what is asked for"
         return Kind("list-f1", "lists", f"Reply with only a JSON list of {what}.\n")
+
+    def _are_sequences_of_numbers(self) -> bool:
+        """Different numbers are seldom each right, unless the column is named like `answers`."""
+        if self.scorer not in (None, "exact") or is_one_of(self.column, COLLECTIONS):
+            return False
+        if _ALTERNATIVES & {*words_in(self.column)} - {"a", "answer"}:
+            return False
+        differ = _share(len(set(_choices(cell))) > 1 for cell in self._cells) > 1 / 2
+        return differ and all(re.fullmatch(r"-?\d+(\.\d+)?", item) for item in self._each)
 
     def _wants_every_item(self, longest: int) -> bool:
         if self.scorer:
