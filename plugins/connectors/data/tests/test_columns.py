@@ -104,6 +104,10 @@ def test_a_stray_quote_in_tsv_does_not_swallow_rows(tmp_path):
     (path := tmp_path / "a.tsv").write_text('q\ta\nfine\tw\n"Hello\tx\nmid\ty\nsize 5"\tz\n')
     with pytest.raises(ConfigError, match="row 3: a cell begins with a quote"):
         read_table(path, columns=["q", "a"])
+    path.write_text('note\tq\ta\n\t"Hello\tx\n\tmid\ty\n\tsize 5"\tz\n')
+    for columns in (["q", "a"], []):
+        with pytest.raises(ConfigError, match="row 2: a cell begins with a quote"):
+            read_table(path, columns=columns)
     path.write_text('a\tq\nx\t"def f():\n\treturn 1"\n')
     assert read_table(path, columns=["q", "a"]).rows == [{"a": "x", "q": "def f():\n\treturn 1"}]
 

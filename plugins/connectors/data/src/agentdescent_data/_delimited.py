@@ -34,13 +34,21 @@ def _refuse_swallowed_rows(table: Cells, wanted: Sequence[str]) -> None:
     The cell then holds tabs and line breaks, and each of its lines would do as a row.
     """
     names = list(table.columns)
-    fewest = max(2, max(map(names.index, wanted), default=len(names) - 1) + 1)
+    needed = [*map(names.index, wanted)] or [*range(1, len(names))]
+    fewest = max([1, *needed]) + 1
+
+    def is_a_row(cells: list[str]) -> bool:
+        """A line of code that is indented with tabs is not one."""
+        if not fewest <= len(cells) <= len(names):
+            return False
+        return bool(cells[0]) or (len(needed) > 1 and all(cells[place] for place in needed))
+
     for number, *row in zip(table.row_numbers, *table.columns.values(), strict=True):
         if any("\n" in cell and "\t" in cell for cell in row):
             lines = [
                 line.rstrip().split("\t") for line in "\t".join(row).split("\n") if line.strip()
             ]
-            if all(cells[0] and fewest <= len(cells) <= len(names) for cells in lines):
+            if all(map(is_a_row, lines)):
                 raise ConfigError(
                     f"row {number}: a cell begins with a quote that is not closed until "
                     f"{len(lines) - 1} more row(s) have gone by; {_QUOTE_IT}"
