@@ -27,6 +27,8 @@ _JINJA = re.compile(
     r"|\{\{-\s*[^\W\d][^{}]*\}\}"  # an expression that trims the space before it
     r"|\{\{\s*[^\W\d]\w*(?:\s*[.|\[(~+*]|\s+(?:-|if |or ))[^{}]*\}\}"  # more than a name
 )
+_OTHER_TAG = re.compile(r"\{\{[^{}\"'\n]*[^\W\d][^{}\"'\n]*\}\}")
+_OTHER_SLOT = re.compile(r"\{(\w+)[.!:\[][^{}\s\"']*\}|\$(\w+)")
 _ABOUT_THE_ANSWER = re.compile(
     r"answer|label|solution|rationale|reasoning|explanation|expected|gold|truth|note", re.I
 )
@@ -77,12 +79,25 @@ def unfilled(seed: Artifact, run: Any, tasks: Sequence[Task]) -> Iterator[str]:
             f"the prompt has Jinja syntax, such as {tag[0][:60]}, which is sent as it is written; "
             'to render it, set template = "jinja" under [artifact], or use with_jinja() in Python'
         )
+    elif other := next(_in_other_syntax(seed.render(), tasks[0]), None):
+        yield (
+            f"nothing fills {other[:60]}, so it is sent as it is written; a placeholder is "
+            "{name} or {{name}}, for a column whose name has no space"
+        )
     for placeholder, name in zip(seed.placeholders, names_in(seed), strict=True):
         if name == "input" or not (lacking := sum(name not in task.meta for task in tasks)):
             continue
         where = "" if lacking == len(tasks) else f" for {lacking:,} of {len(tasks):,} tasks"
         advice = nearest_choice(name, ["input", *(str(n) for n in tasks[0].meta if n != name)])
         yield f"nothing fills {placeholder}{where}, so it is sent as it is written; {advice}"
+
+
+def _in_other_syntax(text: str, task: Task) -> Iterator[str]:
+    """Such as `{{Target language}}` and `{{ .Prompt }}`, or `$name` where that is a column."""
+    yield from (tag for tag in _OTHER_TAG.findall(text) if not placeholders(tag))
+    for slot in _OTHER_SLOT.finditer(text):
+        if (slot[1] or slot[2]) in ("input", *task.meta):
+            yield slot[0]
 
 
 def _is_prose(seed: Artifact) -> bool:

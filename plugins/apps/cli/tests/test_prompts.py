@@ -50,6 +50,9 @@ def test_a_placeholder_is_filled_from_a_column_that_is_no_input(server, tmp_path
     [
         ("Reply in {{langauge}}.", "nothing fills {{langauge}}"),
         ("Say {a}.", "nothing fills {a}"),
+        ("Reply in {{Target language}}.", "nothing fills {{Target language}}"),
+        ("{{#if vip}}Be brief.{{/if}}", "nothing fills {{#if vip}}"),
+        ("For $5, answer $q.", "nothing fills $q"),
         ("{% if vip %}Be brief.{% endif %}", 'template = "jinja"'),
         ("Answer {{ q | upper }}", 'template = "jinja"'),
         ("Use {notes}.", "the column 'notes' fills a placeholder"),
@@ -151,3 +154,14 @@ def test_a_field_that_cannot_be_the_prompt_is_refused(source, cause, server, tmp
     (tmp_path / "p.yaml").write_text(source)
     path = quiz_config(tmp_path, server, artifact={"file": "p.yaml", "pointer": "/system"})
     assert cause in " ".join(cli("plan", path, status=2).err.split())
+
+
+def test_an_edit_that_jinja_cannot_render_does_not_end_the_run(server, tmp_path):
+    path = config(tmp_path, server, "Answer {{ q }}", template="jinja", strategy="single-slot")
+    model = "input_price = 1\noutput_price = 1\n"
+    rest = '[policies]\naggregator = "pipeline"\n[run]\nrounds = 2\nn_workers = 1\nmax_cost = 1\n'
+    path.write_text(f"{path.read_text()}max_tokens = 50\n{model}{rest}")
+    server.reply = lambda r: "Answer {{ q }} in {{ tone }}" if "{{" in r.text else "wrong"
+    done = cli("run", path, "--json").json
+    assert "'tone' is undefined" in json.dumps(done)
+    assert done["cost"] == pytest.approx(len(server.requests) * 10e-6)

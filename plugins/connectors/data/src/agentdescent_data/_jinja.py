@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import evolve, frozen
 
-from agentdescent import ConfigError, Rendered, Task
+from agentdescent import ConfigError, Rendered, Task, UnusableReply
 from agentdescent.abilities import ChecksRun, declared, identity_of
 
 if TYPE_CHECKING:
@@ -69,10 +69,18 @@ def with_jinja(solver: Callable[..., Any]) -> Callable[..., Any]:
 class _Solver:
     def __init__(self, solver: Callable[..., Any]) -> None:
         self._solver = solver
+        self._seed: str | None = None
         self.identity = {"template": "jinja", "solver": identity_of(solver)}
 
     def __call__(self, rendered: str, task: Task) -> Any:
-        return self._solver(_Filled(JinjaPrompt(rendered), task), task)
+        try:
+            filled = _Filled(JinjaPrompt(rendered), task)
+        except ConfigError as error:
+            if self._seed in (None, rendered):
+                raise
+            # The fault is an edit's, and must not end the run. Nothing was sent.
+            raise UnusableReply("invalid", str(error)) from error
+        return self._solver(filled, task)
 
     def __getattr__(self, name: str) -> Any:
         """The solver's other abilities, such as its prices. A chat would bypass the template."""
@@ -90,6 +98,7 @@ class _Solver:
                 "this strategy makes chat turns of its own, which a Jinja template would lose; "
                 "name another strategy, such as `document`"
             )
+        self._seed = str(seed)
         for task in tasks[:_MOST_CHECKED]:
             JinjaPrompt(seed).fill(task)
         if check := declared(self._solver, ChecksRun):
