@@ -6,6 +6,7 @@ from agentdescent.templates import check_template, template_fields
 BROKEN = [
     ("Greet {{- name -}}.", "Greet {{- name }.", "lost-placeholder"),
     ("Say {{ .Prompt }} twice.", "Say {{ Prompt }} twice.", "lost-placeholder"),
+    ("Say {{ 'hi' if a else 'bye' }}.", "Say hi.", "lost-placeholder"),
     ("Fix $ARGUMENTS now.", "Fix the arguments now.", "lost-placeholder"),
     ("Fix $ARGUMENTS now.", "Fix $ARGUMENTS_LIST now.", "lost-placeholder"),
     ("Go to ${HOME:-/tmp}.", "Go home.", "lost-placeholder"),
@@ -25,6 +26,9 @@ SOUND = [
     ("Greet {{- name -}}.", 'Warmly greet {{- name -}} with {"a": {"b": 1}}.'),
     ('Give {{"a": 1}} for {text}.', 'Give {{"b": 2}} for {text}.'),
     ('Give {"a": 1} for {text}.', 'Give {"b": 2} for {text}.'),
+    ("Translate {text}.", 'Translate {text} as {{"a": 1}}.'),
+    (r"End with \boxed{answer}.", r"End with \boxed{answer}, never with \boxed{}."),
+    (r"Write \frac{1}{2}.", r'Write \frac{1}{2} in {"a": 1}.'),
     ("Fix $ARGUMENTS.", "Mend $ARGUMENTS under $HOME."),
     ("{% if n % 2 %}Odd.{% endif %}", "{% if n % 2 %}It is 50% odd.{% endif %}"),
 ]

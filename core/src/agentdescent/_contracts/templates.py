@@ -18,7 +18,7 @@ _STATEMENT = re.compile(
 # `{{"key": 1}}` is no field: it is how `str.format` writes JSON.
 _FIELD = re.compile(
     r"""\{(?: \{\{ [^{}\n]+ \}\}\}
-            | \{[-~+]?\s* (?:[^\W\d]|[.$@>&(]) [^{}]* \}\}
+            | \{[-~+]?\s* (?:[^\W\d]|[.$@>&(]|(?:'[^'\n]*'|"[^"\n]*")(?!\s*:)) [^{}]* \}\}
             | (?<=(\$)\{) \w [^{}\n]* \}
             | \w[\w.\[\]-]* (?:[!:][^{}\s"']*)? \} )""",
     re.VERBOSE,
@@ -27,6 +27,8 @@ _FIELD = re.compile(
 _VARIABLE = re.compile(r"\$[A-Za-z_]\w+\b(?!\$)")
 _SLOT = re.compile(r"\{(?:[^\W\d]\w*|\d+)(?:\.\w+|\[\w+\])*(?:[!:][^{}\s\"']*)?\}")
 _ESCAPE_OR_SLOT = re.compile(rf"\{{\{{|\}}\}}|{_SLOT.pattern}")
+# The braces of `\boxed{answer}`, `\frac{1}{2}`, `x^{2}` and `\d{4}` are no sign of `str.format`.
+_LATEX = re.compile(r"(?:\\(?![nt]\{)[a-zA-Z]+|\^)(?:\{\w+\})+")
 _OPENING = re.compile(r"\{[{%]")
 
 
@@ -64,11 +66,10 @@ def check_template(seed: str, text: str) -> None:
     if before.statements != after.statements:
         raise ProposalRefused("locked", "the template's statements must stay as they are, in order")
     if _suits_format(seed):
-        # Other engines fill such slots too, and they would leave a doubled brace as it is.
-        doubles = "{{" in seed or "}}" in seed
-        if _has_lone_brace(text) or (not doubles and ("{{" in text or "}}" in text)):
-            advice = "double each other brace" if doubles else "write no other braces"
-            raise ProposalRefused("braces", f"the text is a template with slots, so {advice}")
+        # A doubled brace crashes no engine that fills such slots, so an edit can still show JSON.
+        if _has_lone_brace(text):
+            detail = "the text is a template with slots, so double each other brace"
+            raise ProposalRefused("braces", detail)
     elif after.unclosed > before.unclosed and _OPENING.search(seed):
         raise ProposalRefused("braces", "the text is a template, so {{ and {% may only open tags")
 
@@ -86,7 +87,8 @@ def _read(text: str) -> _Template:
 
 @lru_cache(maxsize=128)
 def _suits_format(seed: str) -> bool:
-    return any(map(_SLOT.fullmatch, template_fields(seed))) and not _has_lone_brace(seed)
+    fields = template_fields(_LATEX.sub(" ", seed))
+    return any(map(_SLOT.fullmatch, fields)) and not _has_lone_brace(seed)
 
 
 def _has_lone_brace(text: str) -> bool:

@@ -176,7 +176,7 @@ def test_it_conforms(check):
     ("seed", "added", "taken"),
     [
         ("Help {shop}.", 'Say {"a": 1}.', False),
-        ("Help {shop}.", 'Say {{"a": 1}}.', False),
+        ("Help {shop}.", 'Say {{"a": 1}}.', True),
         ('Help {shop} with {{"b": 2}}.', 'Say {{"a": 1}}.', True),
         ("Help the shop.", 'Say {"a": 1}.', True),
     ],
