@@ -35,7 +35,7 @@ def test_the_first_request_is_the_one_that_is_sent(server, tmp_path):
     assert server.requests[0].body["model"] == first["model"]["model"]
     assert f"[user]\nAnswer [bold]this[/bold] in {{{{language}}}}: {first['input']}" in said
     assert any("Warning" in line and "language" in line for line in said.splitlines())
-    assert "scored 0\nInput" in said and "Output    wrong" in said and "Mind topic" in said
+    assert "scored 0\nInput" in said and "Output    wrong" in said
     assert "12 test rows nearly like" in said and plan["near_duplicates"]["test"] == 12
 
 
@@ -101,7 +101,16 @@ def test_try_pays_for_training_rows_and_one_edit_and_stores_nothing(server, tmp_
     assert (tried["calls"], tried["cost"]) == (6, pytest.approx(6 * 13e-6))
     assert not any("secret" in request.text for request in server.requests)
     assert set(tmp_path.rglob("*")) == files
+    assert "Mind topic" in cli("plan", config, "--try", 5).out
     assert "more than the 60 training rows" in cli("plan", config, "--try", 61, status=2).err
+
+
+def test_a_small_or_unpriced_trial_pays_for_its_rows_alone(server, tmp_path):
+    config = quiz_config(tmp_path, server)
+    cli("plan", config, "--try", 4)
+    config.write_text(config.read_text().replace("input_price", "#").replace("output_price", "#"))
+    cli("plan", config, "--try", 5)
+    assert [request.body["model"] for request in server.requests] == ["solver"] * 9
 
 
 def test_try_keeps_within_the_budget(server, tmp_path):
@@ -117,6 +126,8 @@ def test_try_keeps_within_the_budget(server, tmp_path):
     [
         ("12 pens", "It comes to 12  PENS.", "stands inside 3 outputs"),
         ("12", "It comes to 12.5, or -12, or 312", "every score is 0"),
+        ('["Washington", "D.C."]', "It is Washington", "stands inside 3 outputs"),
+        ("3 + 4 = 7\n#### 7", "7", "stands inside 3 outputs"),
         ("right", "right", None),
     ],
 )
@@ -137,5 +148,5 @@ def test_try_does_not_blame_the_scorer_for_replies_that_were_cut_off(server, tmp
 
 def test_try_shows_its_rows_and_fails_if_the_reflector_would_end_a_run(server, tmp_path):
     server.reply = lambda r: Status(401, "bad key") if r.body["model"] == "writer" else "wrong"
-    failed = cli("plan", quiz_config(tmp_path, server), "--try", 2, "--json", status=1).json
-    assert "reflector" in failed["error"] and len(failed["tried"]["rows"]) == 2
+    failed = cli("plan", quiz_config(tmp_path, server), "--try", 5, "--json", status=1).json
+    assert "reflector" in failed["error"] and len(failed["tried"]["rows"]) == 5

@@ -40,6 +40,20 @@ def test_a_command_that_reports_its_cost_is_not_refused(server, tmp_path):
     assert "unless the solver reports its usage" in warning
 
 
+def test_nor_is_one_that_reports_from_a_module_that_it_imports(server, tmp_path):
+    (tmp_path / "usage.py").write_text(REPORTING.replace("' + '", ""))
+    assert (
+        "cannot count"
+        in cli("plan", command_config(tmp_path, server, SILENT, max_cost=5), status=2).err
+    )
+    (tmp_path / "agent.py").write_text("import usage")
+    for command in ([sys.executable, "-m", "agent"], ["sh", "-c", "exec python agent.py"]):
+        config = quiz_config(
+            tmp_path, server, model={}, solver={"command": command}, run={"max_cost": 5}
+        )
+        assert "unless the solver reports" in cli("plan", config).out
+
+
 def test_a_directory_that_holds_another_run(server, tmp_path):
     small = {"data": {"test": 2, "held_out": 2}, "run": {"rounds": 0}}
     config = quiz_config(tmp_path, server, **small)

@@ -41,8 +41,8 @@ from agentdescent_cli._terminal.text import bill, command, print_json
     "rows",
     type=click.IntRange(1),
     metavar="N",
-    help="Pay for N training rows, and one edit of the reflector's, to check the scorer and "
-    "narrow the cost.",
+    help="Pay for N training rows, to check the scorer and narrow the cost. With prices and 5 "
+    "rows or more, pay for one edit of the reflector's too.",
 )
 @click.option(
     "--run-dir", type=PATH, metavar="DIR", help="Where the run would be. [default: runs/CONFIG]"

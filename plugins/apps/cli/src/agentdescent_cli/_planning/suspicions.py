@@ -10,6 +10,7 @@ from agentdescent_cli._config.schema import Config
 from agentdescent_cli._planning.trial import Trial
 from agentdescent_cli._terminal.text import clip, count
 from agentdescent_data import fold
+from agentdescent_scorers import final_answer, list_items
 
 _ALWAYS_THERE = ("cost", "tokens", "seconds", "chars")
 
@@ -44,9 +45,9 @@ def suspicions(trial: Trial, config: Config) -> Iterator[str]:
 def _holds_the_answer(rollout: Rollout) -> bool:
     """Whether it stands there as whole words, or as a whole number: 12 is not in 12.5 or -12."""
     expected, output = rollout.task.expected, fold(str(rollout.output))
-    answers = expected if isinstance(expected, list | tuple) else [expected]
+    answers = [] if expected is None else list_items(expected) or [str(expected)]
     return any(
         re.search(rf"(?<![\w-])(?<!\d[.,]){re.escape(text)}(?!\w|[.,]\d)", output)
         for answer in answers
-        if answer is not None and (text := fold(str(answer)))
+        if (text := fold(final_answer(answer) or answer))
     )

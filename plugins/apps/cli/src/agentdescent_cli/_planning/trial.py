@@ -25,8 +25,11 @@ from agentdescent import (
     report_trace,
     report_usage,
 )
+from agentdescent.abilities import IsPriced, declared
 from agentdescent_cli._config.job import Job
 
+_ROWS_FOR_AN_EDIT = 5
+"""A smaller trial is a check of the scorer, and pays for nothing but its rows."""
 _SHOWN_BY = {"pipeline": 4, "population": 4, "credit": 4, "gepa": 3}
 """The optimizers whose request to the reflector can be made alone, and the rows that it holds."""
 _STAND_INS = [Task(f"stand-in-{n}", f"stand-in {n}") for n in range(3)]
@@ -73,7 +76,9 @@ def try_rows(job: Job, plan: Plan, rows: int, on_progress: Callable[[Progress], 
     }
     left = {name: job.config.run[name] - n for name, n in used.items() if name in job.config.run}
     affordable = all(amount > 0 for amount in left.values())
-    return Trial(done, _reflect(job, plan, done.rollouts, left) if affordable else None)
+    # The edit is paid for to narrow a range in dollars, and without prices there is none.
+    narrows = rows >= _ROWS_FOR_AN_EDIT and spent.cost is not None
+    return Trial(done, _reflect(job, plan, done.rollouts, left) if affordable and narrows else None)
 
 
 def _reflect(
@@ -87,7 +92,7 @@ def _reflect(
     solved = job.config.run.get("solved_threshold", 0.999)
     shown = sorted(rollouts, key=lambda rollout: rollout.reward)[: _SHOWN_BY.get(name, 0)]
     failures = sum(rollout.reward < solved for rollout in shown)
-    if not shown or options["reflector"] is None:
+    if not shown or not declared(options["reflector"], IsPriced):
         return None
     if made_up := not failures:  # no optimizer asks for an edit where nothing failed
         shown[0], failures = Rollout(shown[0].task, "I do not know.", 0), 1

@@ -5,7 +5,12 @@ A run finds that out at its first call, and refuses then. A plan can only look f
 
 from __future__ import annotations
 
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from agentdescent import ConfigError, LedgerError, open_run
@@ -14,7 +19,9 @@ from agentdescent_cli._config.job import Job
 from agentdescent_command import CommandSolver
 
 _VARIABLE = "AGENTDESCENT_REPORT"
-_LONGEST_SOURCE = 1_000_000
+_LONGEST_SOURCE, _MOST_FILES, _MOST_NAMES = 1_000_000, 50, 1000
+_NAME = re.compile(r"[\w./-]+")
+_MODULE_ENDINGS = (".py", "/__main__.py", "/__init__.py", ".js", ".ts")
 
 
 def check_reporting(job: Job) -> list[str]:
@@ -46,13 +53,26 @@ def _has_reported(job: Job) -> bool:
 
 
 def _names_the_variable(solver: CommandSolver) -> bool:
-    """Whether it stands in an argument, or at the start of a file that an argument names."""
-    for word in solver.command:
-        if _VARIABLE in word:
-            return True
-        with suppress(OSError, ValueError):  # most arguments are not files
-            if (path := Path(solver.cwd or ".", word)).is_file():
-                with path.open("rb") as file:
-                    if _VARIABLE.encode() in file.read(_LONGEST_SOURCE):
-                        return True
-    return False
+    """Whether it stands in the command, or in a file that the command leads to."""
+    folder, line = Path(solver.cwd or "."), " ".join(solver.command)
+    words = [*solver.command, shutil.which(solver.command[0]) or "", *_NAME.findall(line)]
+    files = list(dict.fromkeys(_files_named(words, folder)))
+    for path in islice(files, _MOST_FILES):  # it grows as they are read
+        with suppress(OSError), path.open("rb") as file:
+            text = file.read(_LONGEST_SOURCE).decode(errors="replace")
+            if _VARIABLE in text:
+                return True
+            names = [] if "\0" in text else [*dict.fromkeys(_NAME.findall(text))][:_MOST_NAMES]
+            for base in dict.fromkeys((folder, path.parent)):
+                found = set(_files_named(names, base)).difference(files)
+                files += sorted(file for file in found if file.is_relative_to(base.resolve()))
+    return _VARIABLE in line
+
+
+def _files_named(words: Iterable[str], folder: Path) -> Iterator[Path]:
+    """By their paths, or as modules."""
+    for word in words:
+        module = word.strip("./").replace(".", "/") or "."
+        for name in (word, *(module + ending for ending in _MODULE_ENDINGS)):
+            if os.path.isfile(path := folder / name):  # noqa: PTH113 - it never raises
+                yield path.resolve()

@@ -129,7 +129,7 @@ def _cost_rows(data: dict[str, Any]) -> Iterator[Row]:
     for assumption in cost["assumptions"]:
         yield "", f"if {assumption}"
     if cost["assumptions"] and not tried:
-        yield "", "--try 5 pays for five rows, and narrows this"
+        yield "", "--try 5 pays for five rows and, with prices, one edit, and narrows this"
     if reused := data["reused"]:
         taken = (
             f"{count(reused['rollouts'], 'answer')} and {count(reused['proposals'], 'proposal')}"
