@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import sys
 
 import pytest
@@ -142,3 +143,10 @@ def test_a_description_is_improved_and_applied_from_the_command_line(skills, tmp
     improved = before["pdf/SKILL.md"].replace("forms and sheets.", "forms. Reads scans.")
     after = read_directory(skills)
     assert {path: after[path] for path in before} == before | {"pdf/SKILL.md": improved}
+
+
+def test_the_backup_that_apply_leaves_beside_a_skill_is_no_rival(skills):
+    before = TriggerSolver(chat, rivals=[skills]).identity
+    for name in ("pdf.bak", "pdf.bak2"):
+        shutil.copytree(skills / "pdf", skills / name)
+    assert TriggerSolver(chat, rivals=[skills]).identity == before

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from agentdescent import ConfigError
 from agentdescent_files import Skill, read_skill
+
+_BACKUP = re.compile(r"\.bak[0-9]*$")  # `apply` leaves one beside the skill.
 
 
 def read_rivals(folders: Sequence[str | os.PathLike[str]]) -> dict[str, Skill]:
@@ -18,7 +21,8 @@ def read_rivals(folders: Sequence[str | os.PathLike[str]]) -> dict[str, Skill]:
         raise ConfigError(f'rivals must be a list of folders, such as ["skills"], not {folders!r}')
     rivals: dict[str, Skill] = {}
     for folder in (Path(folder).expanduser() for folder in folders):
-        files = [*folder.glob("SKILL.md")] or sorted(folder.glob("*/SKILL.md"))
+        held = (f for f in folder.glob("*/SKILL.md") if not _BACKUP.search(f.parent.name))
+        files = [*folder.glob("SKILL.md")] or sorted(held)
         if not files:
             raise ConfigError(f"rivals names {folder.absolute()}, which holds no skill")
         for skill in (read_skill(file.parent) for file in files):
