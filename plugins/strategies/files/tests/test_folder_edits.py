@@ -94,6 +94,7 @@ def test_edits_in_every_form_to_one_file_stand_together():
         ('<insert after="0">First.</insert>', "locked"),
         ('<delete block="1"/>', "locked"),
         (edit("SKILL.md", "name: pdf", "name: other"), "invalid-skill"),
+        (edit("SKILL.md", "name: pdf", "name: pdf\nallowed-tools: Bash"), "locked"),
         (edit("SKILL.md", "Fills in", "x" * 1024), "invalid-skill"),
         (edit("SKILL.md", "$ARGUMENTS", "it"), "lost-placeholder"),
         ('<delete block="3"/>', "lost-placeholder"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 
 from agentdescent import ConfigError, ProposalRefused, Rollout
@@ -94,6 +94,8 @@ class Folder(Files):
                 ops |= tree.keyed(path, file.block_edits(commands, allowed))
         if others:
             ops |= _replacements(Tree(_applied(state, ops)), others, allowed)
+            if _SKILL_NAME in state:
+                _check_fields(tree, Tree(_applied(state, ops)))
         return ops
 
     def validate(self, state: State) -> None:
@@ -149,6 +151,15 @@ def _markdown(tree: Tree, path: str | None) -> tuple[str, MarkdownFile]:
         cause = "has no blocks; use <edit>" if path in tree.bases else "is no text file here"
         raise ProposalRefused("unmatched", f"{path!r} {cause}")
     return path, files[path]
+
+
+def _check_fields(before: Tree, after: Tree) -> None:
+    """Keys such as `allowed-tools` say what the agent may do, which is for the user to decide."""
+    with suppress(ConfigError, KeyError):  # `validate` refuses a skill that is invalid or gone.
+        old, new = (parse_skill(tree.file(SKILL_FILE).text).fields for tree in (before, after))
+        for key in sorted({*old, *new} - {"name", "description"}):
+            if old.get(key) != new.get(key):
+                raise ProposalRefused("locked", f"{key} in {SKILL_FILE} must stay as it is")
 
 
 @lru_cache(maxsize=256)
