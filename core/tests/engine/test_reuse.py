@@ -5,6 +5,7 @@ import re
 import shutil
 from collections import Counter
 from functools import partial
+from types import ModuleType
 
 import pytest
 from attrs import evolve as changed
@@ -172,6 +173,42 @@ def test_a_scorer_that_keeps_its_name_and_changes_its_code_is_a_new_one(tmp_path
     assert (result.test.seed, result.calls) == (pytest.approx(0.2), 0)
 
 
+GRADER = """
+class Grader:
+    def __init__(self, mark):
+        self.mark, self.calls, self.seen = mark, 0, []
+    def __call__(self, task, output):
+        self.calls += 1
+        self.seen.append(output)
+        return self.grade()
+    def grade(self):
+        return self.mark * WEIGHT
+"""
+SCORERS = {
+    "table": "marks = {'any': [MARK]}; reward = lambda task, output: marks['any'][0]",
+    "pattern": "p = re.compile('MARK'); reward = lambda task, output: float(p.pattern)",
+    "argument": GRADER + "WEIGHT = 1; reward = Grader(MARK)",
+    "method": GRADER.replace("WEIGHT", "MARK") + "reward = Grader(1)",
+    "module": "reward = lambda task, output: helpers.mark()",
+    "cache": "kept = {}\ndef reward(task, output):\n kept[task.id] = MARK\n return kept[task.id]",
+}
+
+
+@pytest.mark.parametrize("name", SCORERS)
+def test_a_scorer_is_new_exactly_when_what_it_reads_has_been_edited(tmp_path, name):
+    def scorer(mark):
+        own = {"__name__": "own", "re": re, "helpers": (helpers := ModuleType("helpers"))}
+        exec(f"def mark(): return {mark}", vars(helpers))
+        exec(SCORERS[name].replace("MARK", str(mark)), own)
+        return own["reward"]
+
+    run, first = partial(Models().run, rows(range(12)), rounds=0), scorer(0.25)
+    run(tmp_path, reward=first)
+    assert run(None, reward=first, reuse=tmp_path).reused.rescored == 0
+    result = run(None, reward=scorer(0.5), reuse=tmp_path)
+    assert (result.test.seed, result.calls) == (0.5, 0)
+
+
 @pytest.mark.parametrize("optimizer", ["pipeline", "credit", "gepa"])
 def test_another_model_reuses_the_proposals_and_no_output(earlier, tmp_path, optimizer):
     old, _, first = earlier(optimizer)
@@ -309,7 +346,9 @@ def test_it_resumes_to_the_same_result_though_the_earlier_run_is_gone(earlier, t
     shutil.rmtree(old)
     result = (rest := Models()).run(data, tmp_path / "cut", optimizer, **options)
     assert (result.rendered, result.test) == (whole.rendered, whole.test)
-    assert result.warnings == whole.warnings and len(cut.solved) == 3
+    edited, *warnings = result.warnings  # The solver that was cut short has another `fails_at`.
+    assert "source has been edited" in edited
+    assert warnings == whole.warnings and len(cut.solved) == 3
     assert sorted(cut.solved + rest.solved) == sorted(straight.solved)
 
 

@@ -25,6 +25,7 @@ from agentdescent.workspaces import TaskFiles
 from agentdescent_command import CommandModel, CommandScorer, CommandSolver
 from agentdescent_files import Files
 from agentdescent_gateway import Gateway
+from agentdescent_scorers import Judge
 from support.gateway import model_at
 from support.upstream import Upstream
 
@@ -169,6 +170,39 @@ def test_children_and_daemons_end_with_the_agent(task):
     output = solver(f"{script} until test -s pid; do sleep 0.01; done; cat pid")(RENDERED, task)
     output.release()
     assert [has_ended(int(pid)) for pid in output.split()] == [True, True]
+
+
+@pytest.mark.skipif(not shutil.which("setsid"), reason="it needs setsid")
+def test_without_a_workspace_a_daemon_is_left_for_later_calls(tmp_path):
+    script = "setsid sh -c 'echo $$ > pid; exec sleep 99' & until test -s pid; do sleep 0.01; done"
+    CommandSolver(sh(script), cwd=tmp_path)("", Task("t", "Go."))
+    daemon = psutil.Process(int((tmp_path / "pid").read_text()))
+    with pytest.raises(psutil.TimeoutExpired):
+        daemon.wait(0.1)
+    assert daemon.status() != psutil.STATUS_ZOMBIE
+    daemon.kill()
+
+
+def test_without_a_workspace_inline_code_keeps_its_own_variables():
+    script = 'config_dir=a workspace=b; echo "${config_dir}${workspace}"'
+    assert CommandSolver(sh(script))("", Task("t", "Go.")) == "ab"
+
+
+@pytest.mark.parametrize("edited", ["checks/deep/test.sh", "marks.json", "judge.sh"])
+def test_an_edit_to_what_a_scorer_names_makes_it_a_new_one(tmp_path, edited):
+    (tmp_path / "checks/deep").mkdir(parents=True)
+    verdicts = ['{"score": 0}', '{"score": 1}']
+    read = "cat $1/deep/test.sh $2 2>/dev/null || true"
+    scorer = CommandScorer([*sh(read), "-", "{config_dir}/checks", "marks.json"], cwd=tmp_path)
+    if edited == "judge.sh":
+        verdicts = [f"""echo '{{"score": {mark}}}'""" for mark in (0, 10)]
+        scorer = Judge(model=CommandModel(["sh", edited], cwd=tmp_path))
+    tasks = [Task(name, name, expected="right") for name in "abcd"]
+    given = {"run": lambda text, task: "so", "propose": lambda *_: "", "rounds": 0}
+    for score, reuse in enumerate([None, tmp_path / "0"]):
+        (tmp_path / edited).write_text(verdicts[score])
+        result = evolve(tasks, scorer, **given, run_dir=tmp_path / str(score), reuse=reuse)
+        assert result.seed_reward == score
 
 
 def test_a_killed_run_leaves_no_agent_and_no_workspace(tmp_path, scratch):

@@ -119,7 +119,8 @@ def _notes(earlier: Earlier, setup: Setup, changes: Changes, copied: Copied) -> 
     elif changes.solver_is_edited:
         yield (
             "the solver's source has been edited, and its stored outputs were reused; if it now "
-            "answers otherwise, give it another name or identity"
+            "answers otherwise, these scores mix the two versions, so give it another name or "
+            "identity, or its command another argument"
         )
     elif earlier.format == 1 and arguments_of(setup.solver.run):
         yield "the earlier run did not store the solver's arguments, so a change is not seen"

@@ -21,7 +21,8 @@ from agentdescent_command._reports import VARIABLE, read_reports
 
 TRY_AGAIN = 75  # EX_TEMPFAIL
 CANNOT_GO_ON = 78  # EX_CONFIG
-_SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar")
+_CONFIG_DIR = "{config_dir}"
+SCRIPTS = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".jar")
 
 
 def _argument_list(command: Sequence[str]) -> tuple[str, ...]:
@@ -71,14 +72,20 @@ class Command:
 
     def _arguments(self, workspace: Path | None = None, own: Container[str] = ()) -> list[str]:
         """In a workspace, a script that lies in `cwd` is named in full, unless it is `own`."""
-        words = [word.replace("{config_dir}", str(self._folder)) for word in self.command]
+        # Elsewhere it counts only at the start, since inline code may have such a variable.
+        words = [
+            word.replace(_CONFIG_DIR, str(self._folder))
+            if workspace or word.startswith(_CONFIG_DIR)
+            else word
+            for word in self.command
+        ]
         for index, word in enumerate(words if workspace else ()):
             script = None if index and os.path.normpath(word) in own else self._script(index, word)
             words[index] = str(script or word.replace("{workspace}", str(workspace)))
         return words
 
     def _script(self, index: int, word: str) -> Path | None:
-        may_be = word.endswith(_SCRIPTS) if index else "/" in word
+        may_be = word.endswith(SCRIPTS) if index else "/" in word
         # Unlike `Path.is_file`, this takes a long text for no file at all.
         return self._folder / word if may_be and os.path.isfile(self._folder / word) else None  # noqa: PTH113
 
@@ -99,7 +106,7 @@ class Command:
                 max_output=self.max_output,
                 cwd=workspace or self.cwd,
                 env=env,
-                thorough=env is not None,  # A plain scorer may share a daemon, as a build does.
+                thorough=bool(workspace),  # Elsewhere, calls may share a daemon, as builds do.
             )
         except OSError as error:
             if self._runs_what_was_written:  # an edit or the agent broke it
@@ -140,7 +147,7 @@ def temporary_folder() -> tempfile.TemporaryDirectory[str]:
 
 def _is_own(script: Path, folder: Path) -> bool:
     """An interpreter that is named in full is not the user's code."""
-    return script.suffix in _SCRIPTS or script.resolve().is_relative_to(folder.resolve())
+    return script.suffix in SCRIPTS or script.resolve().is_relative_to(folder.resolve())
 
 
 def task_json(task: Task, meta: Mapping[str, Any], **more: Any) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import math
+import os
+from pathlib import Path
 from typing import Any, Literal
 
 from attrs import field, frozen
@@ -11,7 +13,7 @@ from attrs.validators import in_
 
 from agentdescent import BackendError, ContractError, Score, Task, UnusableReply
 from agentdescent.workspaces import WorkspaceOutput, files_of
-from agentdescent_command._command import Command, task_json
+from agentdescent_command._command import SCRIPTS, Command, task_json
 
 _FEEDBACK_TAIL = 4000
 
@@ -33,6 +35,17 @@ class CommandScorer(Command):
     def identity(self) -> dict[str, Any]:
         """What a resumed run must share with the first."""
         return super().identity | {"by": self.by}
+
+    @property
+    def source_files(self) -> list[Path]:
+        """Its scripts, and below `cwd`, the files that it names and the scripts in its folders."""
+        files, top = super().source_files, self._folder.resolve()
+        for word in self._arguments()[1:]:
+            # Unlike `Path.exists`, this takes a long text for no file at all.
+            if os.path.exists(path := top / word) and top in path.resolve().parents:  # noqa: PTH110
+                scripts = sorted(file for file in path.rglob("*") if file.suffix in SCRIPTS)
+                files += filter(Path.is_file, [path, *scripts])
+        return list(dict.fromkeys(files))
 
     def __call__(self, task: Task, output: Any) -> Score:
         workspace = output.workspace if isinstance(output, WorkspaceOutput) else None

@@ -12,7 +12,7 @@ from typing import Any
 from attrs import frozen
 
 from agentdescent import ConfigError, ContractError, Task, nearest_choice
-from agentdescent.abilities import ChecksRun, WrapsRun, declared, identity_of
+from agentdescent.abilities import ChecksRun, HasSourceFiles, WrapsRun, declared, identity_of
 from agentdescent_command import CommandSolver
 from agentdescent_document import RenderedParts
 from agentdescent_files import RenderedFiles
@@ -69,7 +69,7 @@ class Gateway:
         if max_request_bytes < 1:
             raise ConfigError(f"max_request_bytes must be above 0, not {max_request_bytes!r}")
         self.run, self.model, self.priced = run, model, model.priced
-        self.warnings = model.warnings
+        self.warnings, self.source_files = model.warnings, declared(run, HasSourceFiles, ())
         self._swaps, self._records, self._optional = swap, trace, optional
         self._max_request_bytes, self._seed = max_request_bytes, seed
         self._running: _Running | None = None

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from attrs import field, frozen
 
 from agentdescent import ConfigError, Score, Task, UnusableReply, call_model
-from agentdescent.abilities import HasIdentity, HasWarnings, IsPriced, declared, supports
+from agentdescent.abilities import (
+    HasIdentity,
+    HasSourceFiles,
+    HasWarnings,
+    IsPriced,
+    declared,
+    supports,
+)
 from agentdescent.chat import transcript
 from agentdescent_scorers._base import Scorer, as_text, quoted
 from agentdescent_scorers._json import last_object
@@ -81,6 +89,11 @@ class Judge(Scorer):
     def warnings(self) -> Sequence[str]:
         """What its model has to warn of."""
         return list(declared(self.model, HasWarnings, ()))
+
+    @property
+    def source_files(self) -> Sequence[Path]:
+        """The scripts of a command that judges."""
+        return list(declared(self.model, HasSourceFiles, ()))
 
     def check(self, task: Task) -> None:
         """Raise `ConfigError` if there is nothing to judge a task by."""

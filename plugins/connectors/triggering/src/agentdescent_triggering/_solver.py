@@ -58,6 +58,8 @@ class TriggerSolver:
         self.metered = isinstance(self._chooser, ChatChooser)
         self.priced: bool | None = declared(self.model, IsPriced)
         self.warnings: Sequence[str] = declared(self.model, HasWarnings, ())
+        agent = self._chooser.solver if isinstance(self._chooser, AgentChooser) else None
+        self.source_files = agent.source_files if agent else []
 
     @property
     def identity(self) -> dict[str, Any]:
