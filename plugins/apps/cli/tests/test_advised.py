@@ -26,6 +26,12 @@ def follow(command, *more, **blanks):
     return cli(*words, *more)
 
 
+def harmed(request):
+    if "new question" not in request.text:
+        return teacher(request)
+    return "wrong" if "Mind" in request.text else "right"
+
+
 def write_rows(path, count):
     rows = [(task.prompt, task.expected) for task in quiz.questions(count, "new")]
     return write_csv(path, [("question", "answer"), *rows])
@@ -51,11 +57,6 @@ def test_the_advice_is_the_same_everywhere_and_leads_to_a_verdict(config, tmp_pa
 
 
 def test_apply_cautions_when_the_test_score_fell(config, server, tmp_path):
-    def harmed(request):
-        if "new question" not in request.text:
-            return teacher(request)
-        return "wrong" if "Mind" in request.text else "right"
-
     server.reply = harmed
     write_rows(tmp_path / "new.csv", 2)
     config.write_text(config.read_text().replace("test = 3", 'test = "new.csv"'))
@@ -68,11 +69,6 @@ def test_apply_cautions_when_the_test_score_fell(config, server, tmp_path):
 
 
 def test_a_loss_on_new_rows_outweighs_a_larger_test(config, server, tmp_path):
-    def harmed(request):
-        if "new question" not in request.text:
-            return teacher(request)
-        return "wrong" if "Mind" in request.text else "right"
-
     server.reply = harmed
     longer = config.read_text().replace("rounds = 1", "rounds = 3").replace("= 60", "= 99")
     config.write_text(longer.replace("test = 3", "test = 8"))

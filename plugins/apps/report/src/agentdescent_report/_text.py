@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from decimal import Decimal
 
 # Control codes, the marks that reorder a line, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,7 +27,11 @@ def quantity(value: float, signed: bool = False) -> str:
 
 def money(cost: float | None) -> str:
     """A cost in dollars, or `unknown` for a model with no price."""
-    return "unknown" if cost is None else f"${cost:,.{2 if cost >= 1 or not cost else 4}f}"
+    if cost is None:
+        return "unknown"
+    if 0 < cost < 0.0001:  # four places would make a paid call look free
+        return f"${Decimal(f'{cost:.2g}'):f}"
+    return f"${cost:,.{2 if cost >= 1 or not cost else 4}f}"
 
 
 def counted(number: int, noun: str) -> str:
