@@ -20,6 +20,7 @@ from agentdescent.abilities import (
 )
 from agentdescent.chat import transcript
 from agentdescent_scorers._base import Scorer, as_text, quoted
+from agentdescent_scorers._checks import Checks
 from agentdescent_scorers._json import last_object
 from agentdescent_scorers._lists import list_items
 from agentdescent_scorers._prefixes import check_in
@@ -62,6 +63,7 @@ class Judge(Scorer):
     calls_per_rollout = 1
     model: Callable[[str], Any] = field()
     criteria: str | None = field(default=None)
+    _prefixes: dict[str, str] = field(init=False, factory=dict, eq=False, repr=False)
 
     @model.validator
     def _can_write(self, _: object, model: object) -> None:
@@ -87,8 +89,13 @@ class Judge(Scorer):
 
     @property
     def warnings(self) -> Sequence[str]:
-        """What its model has to warn of."""
-        return list(declared(self.model, HasWarnings, ()))
+        """What its model has to warn of, and each prefix in the tasks that is not understood."""
+        literal = (
+            f"the expected answer of {task!r} begins with {prefix!r}, which the judge is shown "
+            "as a part of the reference answer"
+            for prefix, task in self._prefixes.items()
+        )
+        return [*declared(self.model, HasWarnings, ()), *literal]
 
     @property
     def source_files(self) -> Sequence[Path]:
@@ -99,9 +106,14 @@ class Judge(Scorer):
         """Raise `ConfigError` if there is nothing to judge a task by."""
         if task.expected is None and self.criteria is None:
             raise ConfigError(f"the judge needs criteria, as {task.id!r} has no expected answer")
+        named = check_in(task.expected)
+        if named and (named.negated or not named.is_rubric) and not self._is_plain_check(task):
+            self._prefixes.setdefault(named.prefix, task.id)
 
     def __call__(self, task: Task, output: Any) -> Score:
         self.check(task)
+        if self._is_plain_check(task):
+            return Checks()(task, output)
         criteria, reference = self._standard(task)
         case = {**_context(task), "task": task.prompt, **reference, "answer": as_text(output)}
         case |= files_in(task, output)
@@ -123,6 +135,16 @@ class Judge(Scorer):
         if not 0 <= mark <= _TOP_MARK:
             raise UnusableReply("unreadable", f"no score from 0 to {_TOP_MARK} in {quoted(reply)}")
         return Score(mark / _TOP_MARK, reason)
+
+    def _is_plain_check(self, task: Task) -> bool:
+        """Whether its cell is like `icontains: hello`, as a file of rubrics may also have."""
+        if self.criteria is not None or not check_in(task.expected):
+            return False
+        try:
+            Checks().check(task)
+        except ConfigError:
+            return False
+        return True
 
     def _standard(self, task: Task) -> tuple[str, dict[str, Any]]:
         """The criteria for a task, and its reference answer if it has one."""
