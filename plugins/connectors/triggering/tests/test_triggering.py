@@ -6,7 +6,7 @@ import sys
 import pytest
 import tomli_w
 
-from agentdescent import ConfigError, Task, evaluate
+from agentdescent import ConfigError, Policies, Task, evaluate, evolve
 from agentdescent_files import Description, read_directory
 from agentdescent_triggering import TriggerScorer, TriggerSolver
 from support.cli import cli
@@ -150,3 +150,23 @@ def test_the_backup_that_apply_leaves_beside_a_skill_is_no_rival(skills):
     for name in ("pdf.bak", "pdf.bak2"):
         shutil.copytree(skills / "pdf", skills / name)
     assert TriggerSolver(chat, rivals=[skills]).identity == before
+
+
+def test_an_applied_description_is_not_paid_for_again(skills, tmp_path):
+    def run(**options):
+        return evolve(
+            CASES,
+            TriggerScorer(),
+            run=TriggerSolver(chat, rivals=[skills]),
+            strategy=Description(skills / "pdf"),
+            propose=lambda *_: '<replace block="1">Handles forms and scans.</replace>',
+            held_out=[Task("held", "scans again", expected=True)],
+            policies=Policies(aggregator="pipeline", acceptance="strict"),
+            **options,
+        )
+
+    first = run(run_dir=tmp_path / "first", rounds=2)
+    assert first.final_reward > first.seed_reward
+    (skills / "pdf/SKILL.md").write_text(first.state["SKILL.md"])
+    second = run(reuse=tmp_path / "first", rounds=0)
+    assert (second.seed_reward, second.calls) == (1, 0)

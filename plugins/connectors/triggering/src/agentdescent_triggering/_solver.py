@@ -52,6 +52,7 @@ class TriggerSolver:
         options = {"skill_path": skill_path, "stdin": stdin, "timeout": timeout}
         given: dict[str, Any] = {name: v for name, v in options.items() if v is not None}
         self._rivals = read_rivals(rivals)
+        self._own_name: str | None = None
         self._chooser = _chooser(model, min_similarity, command, given, cwd)
         self._needs_rivals = isinstance(self._chooser, EmbeddingChooser) and min_similarity is None
         self.model = None if command else model
@@ -65,12 +66,15 @@ class TriggerSolver:
     def identity(self) -> dict[str, Any]:
         """The chooser and the rivals, which must be the same when a run is resumed."""
         rivals = {name: skill.description for name, skill in sorted(self._rivals.items())}
+        # The skill's own folder may lie among them. It is never used, and `apply` changes it.
+        rivals = {name: text for name, text in rivals.items() if name != self._own_name}
         return {"trigger": self._chooser.identity, "rivals": rivals}
 
     def check_run(
         self, seed: Rendered, tasks: Sequence[Task], budgets: Mapping[str, float | None]
     ) -> None:
         own = _skill_of(seed)
+        self._own_name = own.name
         if self._needs_rivals and not self._rivals.keys() - {own.name}:
             raise ConfigError(
                 "an embedding model chooses the nearest skill, and there is only one; "
