@@ -107,7 +107,8 @@ def test_try_pays_for_training_rows_and_one_edit_and_stores_nothing(server, tmp_
 
 def test_a_small_or_unpriced_trial_pays_for_its_rows_alone(server, tmp_path):
     config = quiz_config(tmp_path, server)
-    cli("plan", config, "--try", 4)
+    server.reply = lambda request: Reply("wrong", usage=(3, 1))
+    assert "4 calls, 16 tokens, cost $0.00002" in cli("plan", config, "--try", 4).out
     config.write_text(config.read_text().replace("input_price", "#").replace("output_price", "#"))
     cli("plan", config, "--try", 5)
     assert [request.body["model"] for request in server.requests] == ["solver"] * 9

@@ -216,3 +216,12 @@ def test_a_judge_is_told_what_kind_of_reference_it_has(expected, said):
     prompts = []
     scored("judge", expected, "D.C.", lambda prompt: prompts.append(prompt) or '{"score": 9}')
     assert said in prompts[0]
+
+
+def test_a_judge_runs_a_plain_check_with_no_call_and_warns_of_any_other():
+    judge = resolve("scorer", "judge", model=lambda prompt: pytest.fail("the model was asked"))
+    cells = ["icontains: hello", "llm-rubric: is kind", "similar: hello", "plain"]
+    tasks = [Task(str(n), f"question {n}", expected=cell) for n, cell in enumerate(cells)]
+    assert [judge(tasks[0], output).value for output in ("HELLO there", "Bye")] == [1, 0]
+    (warning,) = [w for w in plan(tasks, judge, run=max, propose=max).warnings if "begins" in w]
+    assert "'similar:'" in warning
