@@ -62,7 +62,8 @@ def test_its_steps_lead_to_an_applied_result_and_print_the_keys_it_names(
         for name, *arguments in commands_in(text):
             if "my-skill" in arguments:
                 continue
-            known |= set(cli(name, *arguments).json)
+            printed = cli(name, *arguments).json
+            known |= {*printed, *(printed["test"] if name == "run" else ())}
             if name == "init":
                 local = config.read_text().replace("https://api.openai.com/v1", server.url)
                 local = re.sub(r"max_calls = \d+", "max_calls = 40", local)
