@@ -14,6 +14,7 @@ from contextlib import suppress
 from types import ModuleType
 
 import cloudpickle
+import dask
 import psutil
 import pytest
 from distributed import LocalCluster
@@ -47,13 +48,15 @@ def scheduler(**options):
 @pytest.fixture(scope="module")
 def cluster():
     """Somebody else's cluster, with Dask's own habit of running lost tasks again."""
-    with scheduler(n_workers=2, threads_per_worker=1) as cluster:
+    # Dask gives up a killed worker that is not back in 15 seconds, as on a busy machine.
+    patient = dask.config.set({"distributed.deploy.lost-worker-timeout": "5m"})
+    with patient, scheduler(n_workers=2, threads_per_worker=1) as cluster:
         yield cluster
 
 
 @pytest.fixture
 def executor(cluster):
-    cluster.wait_for_workers(2)
+    cluster.wait_for_workers(2, timeout=60)
     with DaskExecutor(cluster.scheduler_address) as executor:
         yield executor
 
