@@ -61,7 +61,7 @@ class Task:
     group: str | None = field(default=None, kw_only=True, hash=False)
 
     def __attrs_post_init__(self) -> None:
-        if self.history == self.images == self.tools == ():
+        if (self.history, self.images, self.tools) == ((), (), ()):
             return
         with at(f"task {self.id!r}"):
             context = {
