@@ -17,12 +17,12 @@ from support.agents import order_desk
 from support.cli import cli
 from support.upstream import Upstream
 
-MODEL, ROWS, TEST_ROWS, CALLS = "smol-1.7b", 24, 8, 200
+MODEL, ROWS, TEST_ROWS, CALLS = "smol-1.7b", 24, 8, 120
 
 
 def main(folder, threads=None):
     exchange, os.environ["MODEL"] = Exchange(folder), MODEL
-    os.environ["OLLAMA_NUM_PARALLEL"] = "4"  # so that each of the prompts stays in its cache
+    os.environ["OLLAMA_NUM_PARALLEL"] = "4"  # so that two rollouts do not wait for each other
     with (
         serving() as ollama,
         Upstream(lambda request: asyncio.to_thread(exchange, request.user)) as relay,
