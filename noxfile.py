@@ -41,21 +41,20 @@ def imports(session):
 
 @nox.session
 def tests(session):
-    """Run the tests. Arguments go to pytest."""
-    if npm := shutil.which("npm"):  # without it, the tests of the agent in Node skip
-        quietly = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
-        with session.chdir(ROOT / "tests/agents/node"):
-            session.run(npm, "install", *quietly, "--no-update-notifier", "--loglevel=error")
-    # Many tests wait for a server or a child, so one more process keeps the cores busy.
-    spread = ["-n", str((os.cpu_count() or 1) + 1), "--dist", "loadgroup"]
-    run(session, "pytest", *spread, "-m", "not site", *session.posargs)
+    """Run the tests, less the slowest. Arguments go to pytest."""
+    pytest(session, "not slow and not site")
+
+
+@nox.session(default=False)
+def slow(session):
+    """Run the slowest tests: long statistical runs, and installs from the source."""
+    pytest(session, "slow")
 
 
 @nox.session(default=False)
 def packaging(session):
     """Run only the tests that build the wheels, and use them in clean environments."""
-    spread = ["-n", "2", "--dist", "loadgroup"]  # only one process builds the wheels
-    run(session, "pytest", *spread, "-m", "packaging", "tests/packaging", *session.posargs)
+    pytest(session, "packaging")
 
 
 @nox.session
@@ -107,6 +106,16 @@ def benchmarks():
     return [
         name for name in scripts if not name.startswith(("_", "agent_traces", "strong_reflector"))
     ]
+
+
+def pytest(session, marks):
+    if npm := shutil.which("npm"):  # without it, the tests of the agent in Node skip
+        quietly = ["--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"]
+        with session.chdir(ROOT / "tests/agents/node"):
+            session.run(npm, "install", *quietly, "--no-update-notifier", "--loglevel=error")
+    # Many tests wait for a server or a child, so one more process keeps the cores busy.
+    spread = ["-n", str((os.cpu_count() or 1) + 1), "--dist", "loadgroup"]
+    run(session, "pytest", *spread, "-m", marks, *session.posargs)
 
 
 def run(session, program, *arguments):

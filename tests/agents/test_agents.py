@@ -64,6 +64,7 @@ def test_an_agent_improves_and_the_result_is_applied(
 
 
 @needs_node
+@pytest.mark.slow
 def test_a_killed_run_pays_again_only_for_the_rollouts_in_flight(tmp_path):
     reached, slots = threading.Event(), 3
 

@@ -48,6 +48,7 @@ def no_call(*call):
 
 
 @pytest.mark.parametrize(("kind", "driver"), noisy.KINDS)
+@pytest.mark.slow
 def test_most_of_a_long_noisy_run_is_recovered_and_nothing_is_wrong(stored, restart, kind, driver):
     folder = stored / f"{kind}-{driver}"
     paid = open_run(folder / "run").result.usage["solver"].calls

@@ -82,6 +82,7 @@ def test_it_runs_and_brings_only_what_it_requires(seat, name, reused):
 
 
 @pytest.mark.parametrize("name", sorted(MEMBERS.difference(*SEATS.values())))
+@pytest.mark.slow
 def test_every_other_plugin_loads_and_brings_only_what_it_requires(name, reused):
     reused.install("--exact", f"agentdescent-{name}")
     installed = reused.installed()

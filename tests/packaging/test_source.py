@@ -31,6 +31,7 @@ def reply(request):
     return (ports.reflect if request.body["model"] == "writer" else ports.answer)(request.text)
 
 
+@pytest.mark.slow
 def test_the_first_command_ends_in_the_demo_and_an_error_leads_to_the_extra(clone):
     assert "Better" in clone.follow(readme("."))
     assert not clone.installed() & {"dspy", "dask", "matplotlib", "pytest"}
@@ -46,6 +47,7 @@ def test_the_first_command_ends_in_the_demo_and_an_error_leads_to_the_extra(clon
 
 @pytest.mark.timeout(600)
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this copy is not a git checkout")
+@pytest.mark.slow
 def test_with_pip_from_a_git_url_and_an_extra(clone):
     # The libraries and build tools come by a quicker way, so that pip has only ours to build.
     libraries = clone.uv("export", "--no-emit-workspace", "--no-hashes")

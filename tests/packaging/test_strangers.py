@@ -42,7 +42,8 @@ def test_a_strangers_gate_decides_a_run_and_only_those_who_name_a_faulty_one_suf
 ):
     def command(name, gate, status=0):
         config = quiz_config(tmp_path, server, policies={"acceptance": gate})
-        return environment.run("agentdescent", name, config, "--json", status=status)
+        fresh = ["--run-dir", "unused"] * (name == "plan")  # the first run had another gate
+        return environment.run("agentdescent", name, config, *fresh, "--json", status=status)
 
     environment.install(
         "agentdescent-cli",

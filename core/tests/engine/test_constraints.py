@@ -213,6 +213,7 @@ def test_the_reflector_is_told_which_constraint_an_edit_broke():
 
 
 @pytest.mark.parametrize("rate", [0.5, 0.9, 0.98])
+@pytest.mark.slow
 def test_noise_alone_is_seldom_refused(rate):
     def solver(dice):
         return lambda text, task: "thank you" if dice(text, task).random() < rate else "no"

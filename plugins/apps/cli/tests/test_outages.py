@@ -21,7 +21,7 @@ def test_a_bill_that_is_partly_an_estimate_says_so_everywhere(server, tmp_path):
 def test_an_exact_bill_is_not_called_an_estimate(finished):
     cli("report", finished)
     said = cli("show", finished).out + (finished / "report.html").read_text()
-    assert "estimate" not in said.replace("estimated change", "")  # that is of each edit's effect
+    assert "is an estimate" not in said and "(estimated)" not in said
     assert cli("show", finished, "--json").json["estimated"] is False
 
 

@@ -90,6 +90,7 @@ def test_the_scale_of_the_scores_changes_the_effects_and_not_the_result():
     assert effects[1] == pytest.approx(effects[0] / 2, rel=0.2)
 
 
+@pytest.mark.slow
 def test_it_beats_the_pipeline_on_noisy_rows_that_the_benchmark_does_not_use():
     def gain(aggregator, seed):
         world, policies = Margins(seed, 60), Policies(aggregator=aggregator)

@@ -99,6 +99,7 @@ def test_the_least_budget_still_scores_the_seed():
     assert evolve(**given, max_calls=plan(**given).least_calls).seed_reward == 0
 
 
+@pytest.mark.slow
 def test_a_run_that_is_cut_at_any_point_resumes_to_the_same_result(improve, tmp_path):
     class Solver:
         identity = {"name": "quiz"}  # noqa: RUF012

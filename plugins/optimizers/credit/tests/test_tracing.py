@@ -181,6 +181,7 @@ def test_trials_are_waived_where_they_never_fail_and_the_explanation_says_so():
     assert result.final_reward > 0.9
 
 
+@pytest.mark.slow
 def test_with_hundreds_of_slots_it_still_gains():
     world = World(500, train=400, held_out=100)
     result = run_ours(world, 8000, "credit", asynchronous=True, max_concurrency=200)
