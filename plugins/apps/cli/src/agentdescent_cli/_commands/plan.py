@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import click
 from attrs import asdict
 
 import agentdescent
-from agentdescent import ConfigError, LedgerError, Plan, Usage, open_run
+from agentdescent import ConfigError, Plan, Usage
 from agentdescent_cli._commands.common import (
     FAILED,
     PATH,
@@ -28,6 +27,7 @@ from agentdescent_cli._planning.rows import repeats
 from agentdescent_cli._planning.suspicions import suspicions
 from agentdescent_cli._planning.trial import Trial, try_rows
 from agentdescent_cli._planning.unreported import check_reporting
+from agentdescent_cli._stored import stored_run
 from agentdescent_cli._terminal.outcome import usage_data
 from agentdescent_cli._terminal.plan import print_plan
 from agentdescent_cli._terminal.progress import watching
@@ -121,10 +121,9 @@ def _as_data(job: Job, planned: Plan, trial: Trial | None) -> dict[str, Any]:
 
 def _stored(run_dir: Path | None) -> dict[str, Any] | None:
     """The run that `run` would go on with."""
-    with suppress(LedgerError):  # there is none
-        if run_dir and (stored := open_run(run_dir)).result.calls:
-            spent = sum(stored.result.usage.values(), Usage())
-            return {"status": stored.status, "calls": spent.calls, "cost": spent.cost}
+    if (stored := stored_run(run_dir)) and stored.result.calls:
+        spent = sum(stored.result.usage.values(), Usage())
+        return {"status": stored.status, "calls": spent.calls, "cost": spent.cost}
     return None
 
 

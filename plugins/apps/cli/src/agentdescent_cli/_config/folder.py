@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve
 
-from agentdescent import ConfigError, LedgerError, open_run
+from agentdescent import ConfigError
 from agentdescent_cli._config.schema import Config, Table
 from agentdescent_cli._config.seed import Seed
+from agentdescent_cli._stored import stored_run
 from agentdescent_files import parse_skill
 
 
 def directory_strategy(config: Config, seed: Seed, run_dir: Path | None) -> Table:
     """The default. A stored run goes on under its own, which in release 0.1.0 was `files`."""
-    if run_dir:
-        with suppress(LedgerError):  # There is no run yet, or `evolve()` will say what is wrong.
-            stored = open_run(run_dir).result.policies["strategy"]
-            if stored["name"] == "files":
-                return {"name": "files"}
+    if (stored := stored_run(run_dir)) and stored.result.policies["strategy"]["name"] == "files":
+        return {"name": "files"}
     return {"name": "folder", "skill": False} if _fault(config, seed) else {"name": "folder"}
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve
 
-from agentdescent import LedgerError, StoredRun, Task, open_run, stored_splits
+from agentdescent import StoredRun, Task, open_run, stored_splits
 from agentdescent_cli._config.data import Splits, read_file
 from agentdescent_cli._config.schema import Config
+from agentdescent_cli._stored import stored_run
 from agentdescent_data import split_tasks
 
 _SET_ASIDE = ("test", "held_out")
@@ -24,7 +24,7 @@ def directory_after(config: Config, reuse: Path) -> Path:
 
 
 def _serves(folder: Path, reuse: Path) -> bool:
-    if not (stored := _stored(folder)):
+    if not (stored := stored_run(folder)):
         return folder.resolve() != reuse.resolve()
     if not stored.result.reused:
         return False
@@ -41,7 +41,7 @@ def keeping_splits(
 
     A split that has a file of its own is left as it is, and `evolve()` checks it.
     """
-    resumed = run_dir and _stored(run_dir)
+    resumed = stored_run(run_dir)
     if not (run := run_dir if resumed and resumed.result.reused else reuse):
         return fresh
     dealt = [name for name in _SET_ASIDE if not isinstance(config.data.get(name), str)]
@@ -83,9 +83,3 @@ def _completed(
         return [None if side == "unknown" else side for side in sides]
     never_run = sizes["train"] > sides.count("train")
     return [side or "train" for side in sides] if never_run else sides
-
-
-def _stored(run_dir: Path) -> StoredRun | None:
-    with suppress(LedgerError):  # There is no run yet, or `evolve()` will say what is wrong.
-        return open_run(run_dir)
-    return None

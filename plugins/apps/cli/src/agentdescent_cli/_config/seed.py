@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 
 from attrs import Factory, frozen
 
-from agentdescent import ConfigError, LedgerError, StoredRun, open_run
+from agentdescent import ConfigError
 from agentdescent_cli._config.schema import Config
 from agentdescent_cli._left_out import LeftOut, path_of, without
 from agentdescent_cli._parts.copies import read_copies
 from agentdescent_cli._parts.files import is_yaml, open_files, texts_in
 from agentdescent_cli._parts.places import places_of
 from agentdescent_cli._source import Content, Source, contexts_of, source_of
+from agentdescent_cli._stored import stored_run
 from agentdescent_document import Parts
 
 
@@ -54,7 +54,7 @@ def read_seed(config: Config, run_dir: Path | None, instead: Path | None) -> See
         source = source_of(config, {kind: str(instead)})
     if source is None:
         return Seed(config.artifact.get("text"))
-    stored = _stored(run_dir) if run_dir and source.kind == "directory" else None
+    stored = stored_run(run_dir) if source.kind == "directory" else None
     if stored:
         known = stored.metadata.get("left_out", {})
     left_out = LeftOut(path := Path(source.path), config, run_dir, known)
@@ -99,12 +99,6 @@ def _strategy_directory(config: Config) -> Source | None:
     is_files = str(table.get("name")).rpartition(":")[2] in ("files", "folder", "description")
     if is_files and isinstance(table.get("directory"), str):
         return source_of(config, {"directory": table["directory"]})
-    return None
-
-
-def _stored(run_dir: Path) -> StoredRun | None:
-    with suppress(LedgerError):  # There is no run yet, or `evolve()` will say what is wrong.
-        return open_run(run_dir)
     return None
 
 

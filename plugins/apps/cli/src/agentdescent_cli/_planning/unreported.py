@@ -13,9 +13,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from agentdescent import ConfigError, LedgerError, open_run
+from agentdescent import ConfigError
 from agentdescent.abilities import IsMetered, IsPriced, declared
 from agentdescent_cli._config.job import Job
+from agentdescent_cli._stored import stored_run
 from agentdescent_command import CommandSolver
 
 _VARIABLE = "AGENTDESCENT_REPORT"
@@ -44,12 +45,10 @@ def check_reporting(job: Job) -> list[str]:
 
 
 def _has_reported(job: Job) -> bool:
-    with suppress(LedgerError):  # there is no run yet
-        used = job.run_dir and open_run(job.run_dir).result.usage.get("solver")
-        return bool(
-            used and (used.cost is not None if "max_cost" in job.config.run else used.tokens)
-        )
-    return False
+    stored = stored_run(job.run_dir)
+    if not (used := stored and stored.result.usage.get("solver")):
+        return False
+    return used.cost is not None if "max_cost" in job.config.run else bool(used.tokens)
 
 
 def _names_the_variable(solver: CommandSolver) -> bool:
